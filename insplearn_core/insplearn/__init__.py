@@ -1,0 +1,53 @@
+"""Turn cheap spectra into costly material properties, with an honest error.
+
+Names are imported on first use, so that a plugin can declare itself at no cost.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from insplearn.components import Component, DataSource, Preprocessor, Reader, hookimpl
+    from insplearn.dataset import Dataset
+    from insplearn.errors import ComputationError, InputError
+    from insplearn.loading import load
+    from insplearn.reading import read
+    from insplearn.spectrum import Spectrum
+
+_MODULE_OF = {
+    "Component": "components",
+    "DataSource": "components",
+    "Preprocessor": "components",
+    "Reader": "components",
+    "hookimpl": "components",
+    "Dataset": "dataset",
+    "ComputationError": "errors",
+    "InputError": "errors",
+    "load": "loading",
+    "read": "reading",
+    "Spectrum": "spectrum",
+}
+
+__all__ = [
+    "Component",
+    "ComputationError",
+    "DataSource",
+    "Dataset",
+    "InputError",
+    "Preprocessor",
+    "Reader",
+    "Spectrum",
+    "hookimpl",
+    "load",
+    "read",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'insplearn' has no attribute {name!r}")
+    return getattr(import_module(f"insplearn.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from insplearn.cli.main import main
+
+raise SystemExit(main())

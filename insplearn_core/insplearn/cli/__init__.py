@@ -1,0 +1,71 @@
+"""The command line. A command parses its options, calls the library and returns an `Outcome`.
+
+Command modules import the library inside their functions, so that `--help` stays quick.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+if TYPE_CHECKING:
+    from insplearn.dataset import Dataset
+
+__all__ = ["DataOptions", "Outcome", "comma_list", "text_table"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a command found: `data` is printed with `--json`, and `text` without."""
+
+    data: dict[str, Any]
+    text: str
+
+
+@Parameter(name="*", group="Reading DATA")
+@dataclass(frozen=True, kw_only=True)
+class DataOptions:
+    channels: Annotated[str | None, Parameter(help="Channels to use, as a,b.")] = None
+    spectra: Annotated[Path | None, Parameter(help="Folder of the spectrum files.")] = None
+    pattern: Annotated[
+        str | None, Parameter(help="Names of the files, such as {sample}_{channel}.csv.")
+    ] = None
+    id_column: Annotated[str | None, Parameter(help="Column that names the samples.")] = None
+    replicates: Annotated[
+        str | None, Parameter(help="What to do with a sample's repeated spectra: mean or keep.")
+    ] = None
+    x_unit: Annotated[
+        str | None,
+        Parameter(help="Unit of x: nm, eV, cm-1 or raman-shift. Per channel: uv=nm,ir=cm-1."),
+    ] = None
+    modality: Annotated[
+        str | None, Parameter(help="uvvis, nir, raman or ftir. Per channel: uv=uvvis,ir=ftir.")
+    ] = None
+    quantity: Annotated[
+        str | None,
+        Parameter(help="Quantity of files that state none, such as transmittance-percent."),
+    ] = None
+
+    def load(self, data: str, channels: Sequence[str] | None = None) -> "Dataset":
+        """Load DATA with these options. `channels` applies unless `--channels` is given."""
+        from insplearn.loading import load
+
+        wanted = comma_list(self.channels) or channels
+        return load(data, **vars(self) | {"channels": wanted})
+
+
+def comma_list(text: str | None) -> list[str] | None:
+    return None if text is None else [name.strip() for name in text.split(",") if name.strip()]
+
+
+def text_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Aligned columns, with numbers to four significant figures."""
+    cells = [list(header)]
+    cells += [[f"{v:.4g}" if isinstance(v, float) else str(v) for v in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(
+        "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+        for row in cells
+    )

@@ -1,0 +1,98 @@
+"""Runs one command, prints its outcome, and turns failures into messages and exit statuses."""
+
+import json
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stdout, suppress
+from importlib.metadata import entry_points, version
+from pkgutil import resolve_name
+
+from cyclopts import App, CycloptsError, Parameter
+
+from insplearn.cli import Outcome
+from insplearn.errors import ComputationError, InputError
+from insplearn.progress import show_progress
+
+_BUILT_IN = {
+    "fit": "insplearn.cli.modelling:fit",
+    "predict": "insplearn.cli.modelling:predict",
+    "explain": "insplearn.cli.modelling:explain",
+    "features": "insplearn.cli.modelling:features",
+    "compare": "insplearn.cli.validating:compare",
+    "split": "insplearn.cli.validating:split",
+    "check": "insplearn.cli.checking:check",
+    "read": "insplearn.cli.reading:read",
+    "plugins": "insplearn.cli.plugins:plugins",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    tokens = list(sys.argv[1:] if arguments is None else arguments)
+    as_json = "--json" in tokens
+    try:
+        outcome = _run([token for token in tokens if token != "--json"])
+        if outcome is not None:
+            print(outcome.text, file=sys.stderr if as_json else sys.stdout, flush=True)
+            if as_json:
+                print(_to_json(outcome.data), flush=True)
+    except KeyboardInterrupt:
+        return _fail("Interrupted.", 130, as_json)
+    except BrokenPipeError:
+        return 0
+    except (InputError, CycloptsError) as error:
+        return _fail(str(error), 2, as_json)
+    except (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError) as error:
+        return _fail(f"{error.filename}: {error.strerror}.", 2, as_json)
+    except (ComputationError, OSError) as error:
+        return _fail(str(error), 1, as_json)
+    except Exception as error:
+        if os.environ.get("INSPLEARN_TRACEBACK"):
+            raise
+        cause = f"{type(error).__name__}: {error}\nSet INSPLEARN_TRACEBACK=1 to see where."
+        return _fail(cause, 1, as_json)
+    return 0
+
+
+def _run(tokens: list[str]) -> Outcome | None:
+    app = _app(tokens[0] if tokens else "")
+    command, bound, _ = app.parse_args(tokens, exit_on_error=False, print_error=False)
+    if command in (app.help_print, app.version_print):
+        command(*bound.args, **bound.kwargs)
+        return None
+    # Whatever a library prints must not mix with the result.
+    with redirect_stdout(sys.stderr), show_progress():
+        return command(*bound.args, **bound.kwargs)
+
+
+def _app(wanted: str) -> App:
+    app = App(
+        name="insplearn",
+        help="Turn cheap spectra into costly material properties.",
+        help_epilogue="Add --json to any command for one JSON object on standard output.",
+        help_format="plaintext",
+        version=lambda: version("insplearn"),
+        default_parameter=Parameter(negative=()),
+    )
+    added = {point.name: point.value for point in entry_points(group="insplearn.commands")}
+    commands = _BUILT_IN | {name: added[name] for name in sorted(added.keys() - _BUILT_IN.keys())}
+    if wanted in commands:
+        app.command(resolve_name(commands[wanted]), name=wanted)
+        return app
+    for position, (name, target) in enumerate(commands.items()):
+        with suppress(Exception):  # A broken plugin must not take the help down with it.
+            app.command(resolve_name(target), name=name, sort_key=position)
+    return app
+
+
+def _to_json(data: object) -> str:
+    """Strict JSON: arrays become lists, paths become text, and NaN becomes null."""
+    loose = json.dumps(data, default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v))
+    return json.dumps(json.loads(loose, parse_constant=lambda _: None))
+
+
+def _fail(message: str, status: int, as_json: bool) -> int:
+    print(f"Error: {message}", file=sys.stderr)
+    if as_json:
+        print(json.dumps({"error": message}))
+    return status

@@ -1,0 +1,86 @@
+"""What a plugin hands to the registry: light descriptions, whose code is imported on first use."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any
+
+import pluggy
+
+from insplearn.errors import needs_extra
+
+__all__ = ["Component", "DataSource", "Preprocessor", "Reader", "hookimpl"]
+
+hookimpl = pluggy.HookimplMarker("insplearn")
+hookspec = pluggy.HookspecMarker("insplearn")
+
+
+@dataclass(frozen=True)
+class Component:
+    """A featurizer, selector or model. `target` is a "module:object" string.
+
+    `extra` names the extra of insplearn that the module needs. A featurizer or preprocessor with
+    `auto_for` is contributed to the `auto` recipe, for channels of those modalities.
+    """
+
+    name: str
+    target: str
+    summary: str
+    extra: str | None = None
+    auto_for: tuple[str, ...] = ()
+
+    def load(self) -> Any:
+        with needs_extra(self.extra, f'"{self.name}"') if self.extra else nullcontext():
+            return resolve_name(self.target)
+
+
+@dataclass(frozen=True)
+class Preprocessor(Component):
+    """A transformer from channels to channels. The featurizers hook returns these too."""
+
+
+@dataclass(frozen=True)
+class DataSource(Component):
+    """A subclass of `insplearn.loading.Source`.
+
+    It is chosen by its name, for a file with one of `suffixes`, or for a folder that holds a file
+    named `marker`.
+    """
+
+    suffixes: tuple[str, ...] = ()
+    marker: str | None = None
+
+
+@dataclass(frozen=True)
+class Reader(Component):
+    """A function from a `Path` to a list of spectra.
+
+    `signature` is a regular expression that the start of such a file matches.
+    """
+
+    suffixes: tuple[str, ...] = ()
+    signature: bytes | None = None
+
+
+class Hooks:
+    """Each hook returns a list of descriptions."""
+
+    @hookspec
+    def insplearn_featurizers(self) -> list[Component]:
+        raise NotImplementedError
+
+    @hookspec
+    def insplearn_selectors(self) -> list[Component]:
+        raise NotImplementedError
+
+    @hookspec
+    def insplearn_models(self) -> list[Component]:
+        raise NotImplementedError
+
+    @hookspec
+    def insplearn_data_sources(self) -> list[DataSource]:
+        raise NotImplementedError
+
+    @hookspec
+    def insplearn_readers(self) -> list[Reader]:
+        raise NotImplementedError

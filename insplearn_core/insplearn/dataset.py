@@ -1,0 +1,120 @@
+"""A table of samples that knows what each column is for."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from insplearn.errors import InputError, choose
+from insplearn.spectrum import Spectrum
+
+__all__ = ["Dataset", "Role", "channels_of", "numbers_of"]
+
+Role = Literal["channel", "condition", "feature", "target", "group", "note"]
+
+
+class Dataset(pd.DataFrame):
+    """A DataFrame with one row a sample, indexed by the sample's name as text.
+
+    A column of `Spectrum` objects is a channel. Any other column is a note, and never an input,
+    until `roles` says otherwise. Replicates are rows that share a name.
+
+    `provenance` holds JSON values. These keys are understood: `source`, `location` (what to call
+    the data in messages), `rows` (sample name to its row in the sheet), `synthetic`, and `notes`
+    (sentences that the user should see, such as which samples have no files).
+    """
+
+    _metadata: ClassVar[list[str]] = ["roles", "provenance"]
+
+    def __init__(
+        self,
+        *args: Any,
+        roles: Mapping[str, Role] | None = None,
+        provenance: Mapping[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(*args, **kwargs)
+        self.roles: dict[str, Role] = dict(roles or {})
+        self.provenance: dict[str, Any] = dict(provenance or {})
+
+    @property
+    def _constructor(self) -> type["Dataset"]:
+        return Dataset
+
+    def having(self, *roles: Role) -> list[str]:
+        """The columns with any of these roles, in the table's order."""
+        unassigned = [name for name in channels_of(self) if name not in self.roles]
+        known = {**dict.fromkeys(unassigned, "channel"), **self.roles}
+        return [name for name in self.columns if known.get(name, "note") in roles]
+
+    def with_roles(
+        self,
+        *,
+        targets: Sequence[str] | None = None,
+        conditions: Sequence[str] | None = None,
+        channels: Sequence[str] | None = None,
+        group: str | None = None,
+    ) -> "Dataset":
+        """A copy in which the named columns, in any letter case, alone have these roles."""
+        spectral = channels_of(self)
+        plain = [name for name in self.columns if name not in spectral]
+        named: dict[Role, Sequence[str] | None] = {
+            "channel": channels,
+            "condition": conditions,
+            "target": targets,
+            "group": None if group is None else [group],
+        }
+        roles = dict(self.roles)
+        given: dict[str, Role] = {}
+        for role, names in named.items():
+            if names is None:
+                continue
+            roles.update(dict.fromkeys(self.having(role), "note"))
+            for name in names:
+                available, what = (spectral, "channel") if role == "channel" else (plain, "column")
+                column = choose(name, available, what)
+                if given.setdefault(column, role) != role:
+                    raise InputError(f'"{column}" cannot be both a {given[column]} and a {role}.')
+        return Dataset(self, roles=roles | given, provenance=self.provenance)
+
+    def group_codes(self) -> NDArray[np.intp]:
+        """One integer a row. Rows that share a group, or a sample name, share a code."""
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        rows = np.arange(len(self))
+        first_alike = []
+        for labels in [self.index, *(self[name] for name in self.having("group"))]:
+            codes = pd.factorize(np.asarray(labels, dtype=object))[0]
+            labelled = codes >= 0
+            first = rows[labelled][np.unique(codes[labelled], return_index=True)[1]]
+            linked = rows.copy()
+            linked[labelled] = first[codes[labelled]]
+            first_alike.append(linked)
+        ends = (np.tile(rows, len(first_alike)), np.concatenate(first_alike))
+        links = coo_array((np.ones(len(ends[0])), ends), shape=(len(self), len(self)))
+        return np.asarray(connected_components(links, directed=False)[1], dtype=np.intp)
+
+    def place_of(self, sample: str) -> str:
+        """Where a message should send the user to find this sample."""
+        row = self.provenance.get("rows", {}).get(sample)
+        where = f'row {row} (sample "{sample}")' if row else f'sample "{sample}"'
+        location = self.provenance.get("location")
+        return f"{location}, {where}" if location else where
+
+
+def channels_of(frame: pd.DataFrame) -> list[str]:
+    """The columns that hold spectra."""
+    return [
+        name
+        for name, dtype in frame.dtypes.items()
+        if dtype == np.dtype(object)
+        and any(isinstance(cell, Spectrum) for cell in frame[name].to_numpy())
+    ]
+
+
+def numbers_of(frame: pd.DataFrame) -> pd.DataFrame:
+    """The columns that do not hold spectra, as a plain table of floats."""
+    return pd.DataFrame(frame.drop(columns=channels_of(frame)), dtype=float)

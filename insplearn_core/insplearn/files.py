@@ -1,0 +1,67 @@
+"""Writing results safely, and reading the TOML files that configure them."""
+
+import os
+import tomllib
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from insplearn.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = ["as_cell_text", "atomic_path", "check_writable", "read_toml", "write_csv", "write_text"]
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """A scratch path to write to. It replaces `path` only if the block finishes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.stem}.{uuid.uuid4().hex[:8]}.partial{path.suffix}")
+    try:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def check_writable(paths: Iterable[Path], *, overwrite: bool) -> None:
+    """Refuse before any work starts, if a result could not be saved or would replace another."""
+    for path in paths:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Give the name of a file.")
+        if path.exists() and not overwrite:
+            raise InputError(f"{path} exists. Choose another --out, or add --overwrite.")
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        if not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise InputError(f"{folder} is not a folder that you can write to. Change --out.")
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_path(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def as_cell_text(value: object) -> object:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    if isinstance(value, str) and value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")):
+        return f"'{value}"
+    return value
+
+
+def write_csv(path: Path, table: "pd.DataFrame") -> None:
+    """Write a table, without its index, so that a spreadsheet shows its text as text."""
+    safe = table.map(as_cell_text).rename(columns=as_cell_text)
+    write_text(path, safe.to_csv(index=False, lineterminator="\n"))
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(f"{path} cannot be read as TOML: {error}") from error

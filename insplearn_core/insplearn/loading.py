@@ -1,0 +1,83 @@
+"""Turns the DATA of a command into a `Dataset`, through whichever data source recognises it."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from insplearn.components import DataSource
+from insplearn.dataset import Dataset
+from insplearn.errors import InputError, invalid_options, listing
+from insplearn.registry import Registry, installed
+
+__all__ = ["Source", "load"]
+
+
+class Source(BaseModel):
+    """Base of data sources: validated options in, `Dataset` out.
+
+    A source that opens files or folders has a field `path`.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @classmethod
+    def recognises(cls, path: Path) -> bool:
+        """Whether a file with the right suffix, or a folder with the marker, is this source's."""
+        return True
+
+    def load(self) -> Dataset:
+        raise NotImplementedError
+
+
+def load(
+    data: str | os.PathLike[str],
+    *,
+    source: str | None = None,
+    registry: Registry | None = None,
+    **options: Any,
+) -> Dataset:
+    """Load a sample sheet, a wide table, a simulation folder, or a data source by its name.
+
+    `options` go to the source; those that are `None` are left out. `channels` is a hint, which
+    spares a source that takes it from reading the other channels.
+    """
+    registry = registry or installed()
+    path = Path(data)
+    options = {name: value for name, value in options.items() if value is not None}
+    by_name = [part.name for part in registry.components("data-source") if not _opens_paths(part)]
+    if source is None and str(data) in by_name and not path.is_file():
+        source_type = registry.find("data-source", str(data)).component.load()
+    elif not path.exists():
+        raise InputError(
+            f"{data}: there is no such file or folder, nor a bundled data set ({listing(by_name)})."
+        )
+    else:
+        options["path"] = path
+        named = registry.find("data-source", source).component.load() if source else None
+        source_type = named or _source_for(path, registry)
+    if "channels" not in source_type.model_fields:
+        options.pop("channels", None)
+    try:
+        configured = source_type(**options)
+    except ValidationError as error:
+        raise invalid_options(str(data), error) from error
+    return configured.load()
+
+
+def _opens_paths(source: DataSource) -> bool:
+    return bool(source.suffixes or source.marker)
+
+
+def _source_for(path: Path, registry: Registry) -> Any:
+    for source in registry.components("data-source"):
+        marked = source.marker is not None and (path / source.marker).is_file()
+        if marked or (path.is_file() and path.suffix.lower() in source.suffixes):
+            source_type = source.load()
+            if source_type.recognises(path):
+                return source_type
+    raise InputError(
+        f"{path}: no data source reads this. "
+        "Give a sample sheet (CSV or Excel), a wide table, or a simulation folder."
+    )

@@ -1,0 +1,143 @@
+"""One immutable spectrum, and conversions of its axis and quantity."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from insplearn.errors import InputError, listing
+from insplearn.units import HC_EV_NM, Modality, Quantity, XUnit
+
+__all__ = ["Array", "Spectrum", "Sticks", "convert_axis"]
+
+Array = NDArray[np.float64]
+
+_EV_PER_UNIT = {"eV": 1.0, "cm-1": HC_EV_NM * 1e-7}
+# Noise takes a measured transmittance to zero and below; no bench instrument sees past A = 6.
+_DARKEST_FRACTION = 1e-6
+
+
+def convert_axis(x: ArrayLike, source: XUnit, target: XUnit) -> Array:
+    """Positions in another unit, by E = hc / λ. A Raman shift converts to nothing else."""
+    values = np.asarray(x, dtype=float)
+    if source == target:
+        return values
+    if "raman-shift" in (source, target):
+        raise InputError(
+            f"An axis in {source} cannot be converted to {target}: "
+            "a Raman shift is measured from the laser line."
+        )
+    if "nm" in (source, target) and (values <= 0).any():
+        raise InputError(f"An axis that reaches {values.min():g} is not in {source}. Set --x-unit.")
+    energy_ev = HC_EV_NM / values if source == "nm" else values * _EV_PER_UNIT[source]
+    return HC_EV_NM / energy_ev if target == "nm" else energy_ev / _EV_PER_UNIT[target]
+
+
+@dataclass(frozen=True)
+class Sticks:
+    """The excitations that a simulated spectrum was broadened from."""
+
+    energies_ev: tuple[float, ...]
+    oscillator_strengths: tuple[float, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Spectrum:
+    """Finite values `y` at strictly ascending positions `x`.
+
+    Points may come in any order, and those at one position are averaged. `None` means that the
+    file does not state the unit, quantity or modality. `metadata` holds JSON values.
+    """
+
+    x: Array
+    y: Array
+    x_unit: XUnit | None = None
+    quantity: Quantity | None = None
+    modality: Modality | None = None
+    name: str = ""
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    sticks: Sticks | None = None
+
+    def __post_init__(self) -> None:
+        x, y = _frozen(self.x), _frozen(self.y)
+        if x.ndim != 1 or x.shape != y.shape or len(x) < 2:
+            raise InputError(f"{self.label}: x and y must be equally long, with 2 points or more.")
+        if not (np.isfinite(x).all() and np.isfinite(y).all()):
+            raise InputError(f"{self.label}: x and y must be finite. Remove the empty points.")
+        for value, allowed in ((self.x_unit, _UNITS), (self.quantity, _QUANTITIES)):
+            if value is not None and value not in allowed:
+                raise InputError(f'{self.label}: "{value}" is not one of {listing(allowed)}.')
+        if not (x[1:] > x[:-1]).all():
+            x, y = map(_frozen, _ascending(x, y))
+            if len(x) < 2:
+                raise InputError(f"{self.label}: every point lies at x = {x[0]:g}.")
+        object.__setattr__(self, "x", x)
+        object.__setattr__(self, "y", y)
+        object.__setattr__(self, "metadata", dict(self.metadata))
+
+    @property
+    def label(self) -> str:
+        """How a message refers to this spectrum."""
+        return self.name or "Spectrum"
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with other values for some fields."""
+        return replace(self, **changes)
+
+    def to(self, x_unit: XUnit) -> Self:
+        """The same values against another axis. Absorbance is a ratio, so takes no Jacobian."""
+        if x_unit == self.x_unit:
+            return self
+        if self.x_unit is None:
+            raise InputError(f"{self.label} does not state the unit of its axis. Give --x-unit.")
+        try:
+            return self.replace(x=convert_axis(self.x, self.x_unit, x_unit), x_unit=x_unit)
+        except InputError as error:
+            raise InputError(f"{self.label}: {error}") from error
+
+    def to_absorbance(self) -> Self:
+        """Transmittance as A = −log₁₀ T, and reflectance as the apparent absorbance −log₁₀ R."""
+        if self.quantity == "absorbance":
+            return self
+        if self.quantity in (None, "intensity"):
+            raise InputError(
+                f"{self.label} holds {self.quantity or 'an unstated quantity'}, "
+                "which cannot be converted to absorbance."
+            )
+        fraction = self.y / 100 if str(self.quantity).endswith("percent") else self.y
+        absorbance = -np.log10(np.maximum(fraction, _DARKEST_FRACTION))
+        return self.replace(y=absorbance, quantity="absorbance")
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    def __repr__(self) -> str:
+        span = f"{self.x[0]:g} to {self.x[-1]:g} {self.x_unit or '(unit unstated)'}"
+        return f"<Spectrum: {len(self.x)} points, {span}>"
+
+
+_UNITS = get_args(XUnit)
+_QUANTITIES = get_args(Quantity)
+
+
+def _frozen(values: ArrayLike) -> Array:
+    """A read-only array. One that is frozen already is shared, so a common axis is held once."""
+    if (
+        isinstance(values, np.ndarray)
+        and values.dtype == np.float64
+        and values.flags.owndata
+        and not values.flags.writeable
+    ):
+        return values
+    array = np.array(values, dtype=np.float64)
+    array.flags.writeable = False
+    return array
+
+
+def _ascending(x: Array, y: Array) -> tuple[Array, Array]:
+    if (x[1:] < x[:-1]).all():
+        return x[::-1], y[::-1]
+    positions, position_of, counts = np.unique(x, return_inverse=True, return_counts=True)
+    return positions, np.bincount(position_of, weights=y) / counts

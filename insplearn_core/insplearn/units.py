@@ -1,0 +1,26 @@
+"""The names of axis units, quantities and modalities. Importing this costs nothing."""
+
+from typing import Literal
+
+__all__ = ["AXIS_LABELS", "HC_EV_NM", "Modality", "Quantity", "XUnit"]
+
+XUnit = Literal["nm", "eV", "cm-1", "raman-shift"]
+Quantity = Literal[
+    "absorbance",
+    "transmittance",
+    "transmittance-percent",
+    "reflectance",
+    "reflectance-percent",
+    "intensity",
+]
+# "uvvis", "nir", "raman" and "ftir" are built in; a plugin may bring another.
+Modality = str
+
+HC_EV_NM = 1239.8419843320025  # Exact in the 2019 SI.
+
+AXIS_LABELS: dict[XUnit, str] = {
+    "nm": "Wavelength (nm)",
+    "eV": "Photon energy (eV)",
+    "cm-1": "Wavenumber (cm⁻¹)",
+    "raman-shift": "Raman shift (cm⁻¹)",
+}

@@ -1,0 +1,1 @@
+"""Simulated training sets: boxes, dimers, quantum chemistry and jobs."""
