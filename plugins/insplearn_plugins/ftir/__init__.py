@@ -1,0 +1,1 @@
+"""The ftir plugin."""
