@@ -1,0 +1,224 @@
+"""Jobs whose results are keyed by their inputs, run in local processes or on Dask.
+
+A result is one file, written atomically by the process that computed it. So a run can be killed
+at any time and started again, and a changed input never finds a stale result.
+"""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, is_dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from filelock import FileLock
+from pydantic import BaseModel
+from threadpoolctl import threadpool_limits
+
+from insplearn.errors import ComputationError, InputError
+from insplearn.files import write_text
+from insplearn.progress import track
+from insplearn_sim.records import read_record, write_record
+from insplearn_sim.workers import Lost, Workers, choose_workers
+
+__all__ = ["Failure", "Job", "Result", "Runner", "Workspace", "key_of"]
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """A job's own folder, which outlives a kill, and its share of the cores."""
+
+    folder: Path
+    threads: int
+    on_progress: Callable[[], None] = lambda: None
+
+    def report(self, share_done: float) -> None:
+        """Tell the driver how far the job is, from 0 to 1."""
+        write_text(self.folder / "progress", repr(float(share_done)))
+        self.on_progress()
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """`function(**arguments)`, which returns a dict of JSON values and NumPy arrays.
+
+    The key covers `kind`, `version` and `arguments`: raise `version` when the function starts to
+    give other results. `hints` are further arguments, which may change only how long it takes.
+    With `workspace`, the function is also passed a `Workspace` by that name.
+    """
+
+    kind: str
+    function: Callable[..., Mapping[str, Any]]
+    arguments: Mapping[str, Any]
+    version: int = 1
+    hints: Mapping[str, Any] = field(default_factory=dict)
+    workspace: bool = False
+
+    @cached_property
+    def key(self) -> str:
+        return key_of([self.kind, self.version, self.arguments])
+
+
+@dataclass(frozen=True)
+class Result:
+    """A finished job. As another job's argument it stands for its key, and is loaded there."""
+
+    path: Path
+
+    @property
+    def folder(self) -> Path:
+        """The job's workspace."""
+        return self.path.with_suffix("")
+
+    def load(self) -> dict[str, Any]:
+        return read_record(self.path)
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A job that raised an error or kept killing its worker. The next run tries it again."""
+
+    cause: str
+
+
+class Runner:
+    """Runs jobs and keeps their results under `folder`. Use it in a `with` block.
+
+    `scheduler` is the address of a Dask scheduler, "local" for a Dask cluster on this machine, or
+    a TOML file that describes a batch queue. Without it, jobs run in `workers` local processes
+    (by default one a core), which share the cores out between them.
+    """
+
+    def __init__(
+        self, folder: Path, *, workers: int | None = None, scheduler: str | None = None
+    ) -> None:
+        self.folder = Path(folder).absolute()
+        self._workers: Workers = choose_workers(workers, scheduler)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._workers.close()
+
+    def result_of(self, job: Job) -> Result | None:
+        """The job's result, if it has finished."""
+        path = self._path_of(job)
+        return Result(path) if path.is_file() else None
+
+    def run(
+        self, jobs: Sequence[Job], description: str, *, memory_gb: float = 0
+    ) -> list[Result | Failure]:
+        """One outcome a job, in their order. An `InputError` in a job stops the run.
+
+        `memory_gb` is what one job needs; fewer local processes are started if memory is short.
+        """
+        pending = {job.key: job for job in jobs if self.result_of(job) is None}
+        tasks = [_Task(job, self._path_of(job)) for job in pending.values()]
+        failures: dict[str, Failure] = {}
+        if tasks:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with track(description, len(tasks)) as advance:
+                meter = _Meter(tasks, advance)
+                for index, outcome in self._workers.map(tasks, meter.refresh, memory_gb):
+                    meter.finish(index)
+                    if outcome is not None:
+                        cause = outcome.cause if isinstance(outcome, Lost) else outcome
+                        failures[tasks[index].job.key] = Failure(cause)
+        return [self.result_of(job) or failures[job.key] for job in jobs]
+
+    def _path_of(self, job: Job) -> Path:
+        return self.folder / job.kind / f"{job.key}.npz"
+
+
+def key_of(inputs: object) -> str:
+    """A digest of JSON values, arrays, dataclasses, pydantic models, ASE atoms and results."""
+    text = json.dumps(inputs, sort_keys=True, default=_identity_of)
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+
+def _identity_of(value: Any) -> object:
+    if isinstance(value, Result):
+        return value.path.stem
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        return [value.dtype.str, value.shape, hashlib.sha256(value.tobytes()).hexdigest()]
+    if isinstance(value, BaseModel):
+        return dict(value)
+    if is_dataclass(value):
+        return {part.name: getattr(value, part.name) for part in fields(value)}
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "todict"):
+        return value.todict()
+    # A path, for one, names a file whose content may change.
+    raise TypeError(f"A {type(value).__name__} cannot be part of a job's key.")
+
+
+@dataclass(frozen=True)
+class _Task:
+    job: Job
+    path: Path
+
+    @property
+    def folder(self) -> Path:
+        return Result(self.path).folder
+
+    def __call__(self, threads: int, on_progress: Callable[[], None] = lambda: None) -> str | None:
+        """Compute and store the result. Returns the cause of a failure."""
+        if not self.path.parents[1].is_dir():
+            raise InputError(
+                f"A worker cannot see {self.path.parents[1]}. "
+                "Put --out on a file system that the workers share."
+            )
+        self.path.parent.mkdir(exist_ok=True)
+        lock_path = self.path.with_suffix(".lock")
+        # A killed driver's job may still be running on another worker: wait for it.
+        with FileLock(lock_path):
+            if self.path.is_file():
+                return None
+            arguments = {**self.job.arguments, **self.job.hints}
+            if self.job.workspace:
+                self.folder.mkdir(exist_ok=True)
+                arguments["workspace"] = Workspace(self.folder, threads, on_progress)
+            try:
+                with threadpool_limits(threads):
+                    write_record(self.path, self.job.function(**arguments))
+            except (InputError, OSError):
+                raise
+            except ComputationError as error:
+                return str(error)
+            except Exception as error:
+                if os.environ.get("INSPLEARN_TRACEBACK"):
+                    raise
+                return f"{type(error).__name__}: {error}"
+        with suppress(OSError):
+            lock_path.unlink()
+        return None
+
+
+class _Meter:
+    """Adds up finished jobs and the shares that running ones report."""
+
+    def __init__(self, tasks: Sequence[_Task], advance: Callable[[float], None]) -> None:
+        self._advance = advance
+        self._shares = [0.0] * len(tasks)
+        self._reporting = {i: task.folder for i, task in enumerate(tasks) if task.job.workspace}
+
+    def refresh(self) -> None:
+        for index, folder in self._reporting.items():
+            with suppress(FileNotFoundError):
+                self._set(index, float((folder / "progress").read_text()))
+
+    def finish(self, index: int) -> None:
+        self._reporting.pop(index, None)
+        self._set(index, 1.0)
+
+    def _set(self, index: int, share: float) -> None:
+        self._advance(share - self._shares[index])
+        self._shares[index] = share

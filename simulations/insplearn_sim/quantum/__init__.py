@@ -1,0 +1,1 @@
+"""Electronic couplings and absorption spectra of dimers, at three levels of theory."""

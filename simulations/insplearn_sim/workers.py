@@ -1,0 +1,227 @@
+"""Where jobs run: in this process, in local processes, or on a Dask cluster."""
+
+import os
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, Protocol
+
+import psutil
+from joblib import cpu_count
+from joblib.externals.loky import ProcessPoolExecutor
+
+from insplearn.errors import InputError, choose, needs_extra
+from insplearn.files import read_toml
+
+__all__ = ["Lost", "Workers", "choose_workers"]
+
+# A task is called with its number of threads and, in this process, a callback for its progress.
+Task = Callable[..., Any]
+Outcomes = Iterator[tuple[int, Any]]
+
+_POLL_S = 1.0
+_ATTEMPTS = 3
+_THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "OPENMM_CPU_THREADS",
+)
+_QUEUES = {"slurm": "SLURMCluster", "pbs": "PBSCluster"}
+
+
+@dataclass(frozen=True)
+class Lost:
+    """The outcome of a task whose worker died each time."""
+
+    cause: str = "Its worker died each time that it ran, perhaps for lack of memory."
+
+
+class Workers(Protocol):
+    def map(self, tasks: Sequence[Task], tick: Callable[[], None], memory_gb: float) -> Outcomes:
+        """Each task's index and outcome, as it finishes. `tick` is called meanwhile."""
+
+    def close(self) -> None: ...
+
+
+def choose_workers(count: int | None, scheduler: str | None) -> Workers:
+    """Nothing is started until there is a task to run."""
+    if count is not None and count < 1:
+        raise InputError(f"--workers is {count}. Give 1 or more.")
+    return LocalWorkers(count) if scheduler is None else DaskWorkers(scheduler, count)
+
+
+class LocalWorkers:
+    """Each process has an executor to itself, so that its death costs only its own task."""
+
+    def __init__(self, count: int | None) -> None:
+        self._cores = _usable_cores()
+        self._count = count or self._cores
+        self._threads = 1
+        self._idle: list[Any] = []
+
+    def map(self, tasks: Sequence[Task], tick: Callable[[], None], memory_gb: float) -> Outcomes:
+        count = min(self._count, len(tasks))
+        if memory_gb:
+            count = max(1, min(count, int(psutil.virtual_memory().available / 1e9 / memory_gb)))
+        threads = max(1, self._cores // count)
+        if count == 1:
+            return ((index, task(threads, tick)) for index, task in enumerate(tasks))
+        if threads != self._threads:
+            self.close()
+            self._threads = threads
+        return self._in_processes(tasks, tick, count)
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().shutdown(kill_workers=True)
+
+    def _in_processes(
+        self, tasks: Sequence[Task], tick: Callable[[], None], count: int
+    ) -> Outcomes:
+        waiting = deque(range(len(tasks)))
+        running: dict[Any, tuple[int, Any]] = {}
+        deaths: Counter[int] = Counter()
+        try:
+            while waiting or running:
+                while waiting and len(running) < count:
+                    process = self._idle.pop() if self._idle else self._start_process()
+                    with suppress(BrokenExecutor):  # It died while idle.
+                        future = process.submit(tasks[waiting[0]], self._threads)
+                        running[future] = waiting.popleft(), process
+                for future in wait(running, _POLL_S, FIRST_COMPLETED).done:
+                    index, process = running.pop(future)
+                    if not isinstance(future.exception(), BrokenExecutor):
+                        self._idle.append(process)
+                        yield index, future.result()
+                        continue
+                    deaths[index] += 1
+                    if deaths[index] < _ATTEMPTS:
+                        waiting.appendleft(index)
+                    else:
+                        yield index, Lost()
+                tick()
+        finally:
+            for _, process in running.values():
+                process.shutdown(kill_workers=True)
+
+    def _start_process(self) -> Any:
+        return ProcessPoolExecutor(
+            max_workers=1,
+            env=dict.fromkeys(_THREAD_VARIABLES, str(self._threads)),
+            initializer=_exit_with_parent,
+            initargs=(os.getpid(),),
+        )
+
+
+class DaskWorkers:
+    """A scheduler's address, "local", or a TOML file with one table, [slurm] or [pbs]."""
+
+    def __init__(self, scheduler: str, count: int | None) -> None:
+        with needs_extra("cluster", "--scheduler"):
+            import distributed
+        self._dask = distributed
+        self._scheduler = scheduler
+        self._count = count
+        self._client: Any = None
+        self._open = ExitStack()
+
+    def map(self, tasks: Sequence[Task], tick: Callable[[], None], memory_gb: float) -> Outcomes:
+        self._client = self._client or self._connect()
+        futures = self._client.map(_run_on_dask, tasks, pure=False)
+        index_of = {future.key: index for index, future in enumerate(futures)}
+        finished = self._dask.as_completed(futures, timeout=None)
+        try:
+            while not finished.is_empty():
+                if not finished.has_ready():
+                    time.sleep(_POLL_S / 10)
+                    tick()
+                    continue
+                for future in islice(finished, 1):
+                    try:
+                        yield index_of[future.key], future.result()
+                    except self._dask.KilledWorker:
+                        yield index_of[future.key], Lost()
+        finally:
+            with suppress(OSError):
+                self._client.cancel(futures)
+
+    def close(self) -> None:
+        self._open.close()
+        self._client = None
+
+    def _connect(self) -> Any:
+        target: Any = self._scheduler
+        if target == "local":
+            target = self._open.enter_context(local_cluster(self._count or _usable_cores()))
+        elif target.lower().endswith(".toml"):
+            target = self._open.enter_context(queue_cluster(Path(target)))
+            target.scale(jobs=self._count or 1)
+        try:
+            return self._open.enter_context(self._dask.Client(target, set_as_default=False))
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f'No Dask scheduler answers at "{self._scheduler}" ({error}). Give --scheduler '
+                'an address such as tcp://127.0.0.1:8786, "local", or a queue\'s TOML file.'
+            ) from error
+
+
+def local_cluster(count: int) -> Any:
+    """Single-threaded workers that listen on loopback only, with no dashboard."""
+    from distributed import LocalCluster
+
+    return LocalCluster(
+        n_workers=count,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        worker_dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        memory_limit=0,
+    )
+
+
+def queue_cluster(path: Path) -> Any:
+    """A dask-jobqueue cluster, whose keyword arguments are the file's one table."""
+    with needs_extra("cluster", "A batch queue"):
+        import dask_jobqueue
+    tables = read_toml(path)
+    if len(tables) != 1:
+        raise InputError(f"{path} must hold one table, [slurm] or [pbs].")
+    ((name, options),) = tables.items()
+    cluster_type = getattr(dask_jobqueue, _QUEUES[choose(name, _QUEUES, "batch queue")])
+    try:
+        # PySCF and OpenMM hold the GIL or global state, so each core gets a process.
+        return cluster_type(**{"processes": options.get("cores"), **options})
+    except (AttributeError, TypeError, ValueError) as error:
+        raise InputError(f"{path}, [{name}]: {error}") from error
+
+
+def _run_on_dask(task: Task) -> Any:
+    return task(1)
+
+
+def _usable_cores() -> int:
+    """The cores that this process may use, or fewer if OMP_NUM_THREADS says so."""
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(cpu_count(), int(limit))) if limit.isdigit() else cpu_count()
+
+
+def _exit_with_parent(parent_id: int) -> None:
+    """A killed driver must not leave hours of work running."""
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(parent_id)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(_POLL_S)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
