@@ -1,0 +1,183 @@
+"""Lists the files that may be spectra, and reads those that are wanted, each once."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from insplearn import InputError, Spectrum, read
+from insplearn.errors import listing
+from insplearn.progress import track
+from insplearn_plugins.lab_data.channels import (
+    group_by_channel,
+    pick_channels,
+    rare_channels,
+    words_of,
+)
+from insplearn_plugins.lab_data.names import Entry
+from insplearn_plugins.lab_data.options import LabSource
+
+MAX_FILES = 1_000_000
+_NOT_SPECTRA = re.compile(
+    r"^(\.|~\$)|^(predictions\.csv|thumbs\.db|desktop\.ini|licen[cs]e.*|readme.*)$|\.(html?|png"
+    r"|jpe?g|gif|tiff?|bmp|svg|pdf|md|docx?|pptx?|rtf|py|pyc|ipynb|r|m|sh|json|toml|ya?ml|log|bak"
+    r"|lock|zip|gz|tar|insplearn|opju?|mp4)$",
+    re.IGNORECASE,
+)
+_NOT_DATA_FOLDERS = ("__MACOSX", "__pycache__", "node_modules", "site-packages")
+_GENERIC_TITLE_WORDS = {"spectrum", "column", "col", "x", "y", "z"}
+
+
+def list_files(folder: Path, skip: Path | None = None) -> list[Entry]:
+    """The files in and below a folder, in natural order, less pictures, documents and results."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder. Check --spectra.")
+    entries, visited = [], set()
+    for root, folders, names in os.walk(folder, followlinks=True):
+        here = Path(root)
+        if (real := here.resolve()) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(f for f in folders if f[0] != "." and f not in _NOT_DATA_FOLDERS)
+        prefix = "".join(f"{part}/" for part in here.relative_to(folder).parts)
+        for name in names:
+            path = here / name
+            is_skipped = skip and name == skip.name and path.resolve() == skip.resolve()
+            if not is_skipped and not _NOT_SPECTRA.search(name):
+                entries.append(Entry(path, prefix + path.stem))
+        if len(entries) > MAX_FILES:
+            raise InputError(f"{folder} holds over {MAX_FILES:,} files. Narrow it with --spectra.")
+    return sorted(entries, key=_natural_order)
+
+
+def _natural_order(entry: Entry) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), entry.name + entry.path.suffix)
+
+
+class Opener:
+    """Reads the entries of one source, and keeps the `notes` that the user should see."""
+
+    def __init__(self, source: LabSource) -> None:
+        self.source = source
+        self.notes: list[str] = []
+        self._results: dict[tuple[object, ...], list[Spectrum] | InputError] = {}
+
+    def spectra_in(self, path: Path, channel: str = "") -> list[Spectrum] | InputError:
+        options = self.source.axis_options(channel)
+        key = (path, *options.values())
+        if key not in self._results:
+            try:
+                spectra = read(path, **options)
+                own = [s for s in spectra if not s.metadata.get("auxiliary")]
+                self._results[key] = own or spectra
+            except InputError as error:
+                self._results[key] = error
+        return self._results[key]
+
+    def parts_of(self, entries: Sequence[Entry]) -> dict[Entry, list[Entry]]:
+        """One entry a spectrum, for each of these files that holds several or titles its one."""
+        parts = {}
+        with track("Looking inside files", len(entries)) as advance:
+            for entry in entries:
+                spectra = self.spectra_in(entry.path)
+                if isinstance(spectra, list) and (len(spectra) > 1 or _title(spectra[0])):
+                    parts[entry] = [
+                        Entry(entry.path, f"{entry.name}/{_title(s) or part + 1}", s, part)
+                        for part, s in enumerate(spectra)
+                    ]
+                advance()
+        return parts
+
+    def by_channel(self, entries: Sequence[Entry]) -> dict[str, list[Entry]]:
+        """The wanted channels, each with one entry a spectrum."""
+        wanted = self.source.channels
+        groups = group_by_channel(entries)
+        if wanted:
+            try:
+                groups = pick_channels(groups, wanted)
+            except InputError:
+                # The channels may still be the columns of each file.
+                if not _titles_differ(self.spectra_in(entries[0].path)):
+                    raise
+        else:
+            groups = self._without_rare(groups)
+        groups, are_titles_channels = self._opened(groups)
+        if not are_titles_channels:
+            return groups
+        groups = group_by_channel([entry for group in groups.values() for entry in group])
+        groups = pick_channels(groups, wanted) if wanted else self._without_rare(groups)
+        return self._opened(groups)[0]
+
+    def _without_rare(self, groups: dict[str, list[Entry]]) -> dict[str, list[Entry]]:
+        rare = rare_channels(groups)
+        if rare:
+            files = listing((entry.label for name in rare for entry in groups[name]), 6)
+            self.notes.append(
+                f"Few samples have files named {listing(rare)}, so these were left out: {files}. "
+                "Name a channel in --channels to use it."
+            )
+        return {name: group for name, group in groups.items() if name not in rare}
+
+    def _opened(self, groups: dict[str, list[Entry]]) -> tuple[dict[str, list[Entry]], bool]:
+        opened: dict[str, list[Entry]] = {channel: [] for channel in groups}
+        errors: dict[str, list[InputError]] = {channel: [] for channel in groups}
+        are_titles_channels = False
+        with track("Reading spectra", sum(map(len, groups.values()))) as advance:
+            for channel, group in groups.items():
+                for entry in group:
+                    spectra = self.spectra_in(entry.path, channel)
+                    if isinstance(spectra, InputError):
+                        errors[channel].append(spectra)
+                    elif entry.spectrum:
+                        entry.spectrum = spectra[entry.part]  # Now with its channel's options.
+                        opened[channel].append(entry)
+                    else:
+                        is_titled = _titles_differ(spectra)
+                        are_titles_channels |= is_titled
+                        opened[channel] += _single_spectra(entry, spectra, is_titled)
+                    advance()
+        for channel in groups:
+            if not opened[channel] and any(opened.values()) and not self.source.channels:
+                cause = errors.pop(channel)[0]
+                self.notes.append(f'The files named "{channel}" are not spectra: {cause}')
+                del opened[channel]
+        _raise_any([error for found in errors.values() for error in found])
+        return opened, are_titles_channels
+
+
+def _title(spectrum: Spectrum) -> str:
+    return str(spectrum.metadata.get("title") or "").replace("/", " ")
+
+
+def _titles_differ(spectra: list[Spectrum] | InputError) -> bool:
+    """Whether a file's spectra are different measurements, rather than numbered repeats."""
+    if isinstance(spectra, InputError) or len(spectra) == 1:
+        return False
+    kinds = {
+        tuple(w for w in words_of(_title(s)) if not w.isdigit() and w not in _GENERIC_TITLE_WORDS)
+        for s in spectra
+    }
+    return len(kinds) > 1
+
+
+def _single_spectra(entry: Entry, spectra: list[Spectrum], is_titled: bool) -> list[Entry]:
+    return [
+        Entry(
+            entry.path,
+            entry.name,
+            spectrum,
+            part,
+            entry.sample,
+            f"{entry.rest}/{entry.channel or ''}/{_title(spectrum)}" if is_titled else entry.rest,
+            None if is_titled else entry.channel,
+            entry.row,
+        )
+        for part, spectrum in enumerate(spectra)
+    ]
+
+
+def _raise_any(errors: list[InputError]) -> None:
+    if errors:
+        more = [f"{len(errors) - 5} more files cannot be read."] if len(errors) > 5 else []
+        raise InputError("\n".join([*map(str, errors[:5]), *more])) from errors[0]

@@ -1,0 +1,176 @@
+"""A sample sheet and its spectrum files, or the files alone."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
+
+from insplearn import Dataset, InputError
+from insplearn.errors import choose, listing
+from insplearn.tables import TABLE_SUFFIXES, Table, parse_number, read_table
+from insplearn_plugins.lab_data.folder import Opener, list_files
+from insplearn_plugins.lab_data.join import Join, join_by_file_columns, join_by_names
+from insplearn_plugins.lab_data.loose import name_samples
+from insplearn_plugins.lab_data.names import Entry, Pattern
+from insplearn_plugins.lab_data.options import LabSource
+from insplearn_plugins.lab_data.samples import Row, assemble, is_id_title
+
+_FEW_FILES = 20
+_FEW_POINTS = 100
+
+
+class Sheet(LabSource):
+    """Spectra lie beside or below the sheet, or under `spectra`.
+
+    The identifying column and the channels are found from the names of the files and folders,
+    unless `id_column` and `pattern` give them.
+    """
+
+    spectra: Path | None = None
+    pattern: str | None = None
+
+    def load(self) -> Dataset:
+        try:
+            table = read_table(self.path)
+        except InputError:
+            if self._is_spectrum_file():
+                return self._without_sheet()
+            raise
+        if self.id_column or not _is_axis_first(table) or not self._is_spectrum_file():
+            return self._joined(table, *self._join(table))
+        # A short run of rising numbers can also be samples, which then have files.
+        if len(table.rows) < _FEW_POINTS:
+            with suppress(InputError):
+                join, opener = self._join(table)
+                if 2 * join.sample_count > len(table.rows):
+                    return self._joined(table, join, opener)
+        return self._without_sheet()
+
+    def _join(self, table: Table) -> tuple[Join, Opener]:
+        folder = self.spectra or self.path.parent
+        files = list_files(folder, skip=self.path)
+        opener = Opener(self)
+        id_column = None
+        if self.id_column:
+            id_column = table.names.index(choose(self.id_column, table.names, "column"))
+        pattern = Pattern(self.pattern) if self.pattern else None
+        join = None if pattern else join_by_file_columns(table, files, folder, id_column)
+        join = join or join_by_names(table, files, opener, id_column, pattern)
+        if not join.entries:
+            raise InputError(self._nothing_matched(table, folder, files))
+        return join, opener
+
+    def _joined(self, table: Table, join: Join, opener: Opener) -> Dataset:
+        ids = table.texts(join.id_column)
+        rows = {position: Row(name, position) for position, name in enumerate(ids) if name}
+        rows_of: dict[str | None, list[Row]] = defaultdict(list)
+        for row in rows.values():
+            rows_of[row.sample].append(row)
+        groups = opener.by_channel(join.entries)
+        for channel, entries in groups.items():
+            for entry in entries:
+                for row in rows_of[entry.sample] if entry.row is None else [rows[entry.row]]:
+                    row.spectra.setdefault(channel, []).append(entry.spectrum)  # type: ignore[arg-type]
+        id_title = table.names[join.id_column]
+        unmatched = [entry.label for entry in join.unmatched]
+        notes = opener.notes
+        if unmatched:
+            notes.append(f"Files without a sample ({len(unmatched)}): {listing(unmatched, 6)}.")
+        if nameless := [n for n, name in zip(table.row_numbers, ids, strict=True) if not name]:
+            notes.append(f'Rows with no "{id_title}" were left out: {listing(nameless)}.')
+        provenance = {
+            "source": "sheet",
+            "id_column": id_title,
+            "files_without_samples": unmatched,
+            "notes": notes,
+        }
+        return assemble(
+            self,
+            list(rows.values()),
+            list(groups),
+            provenance,
+            table,
+            range(len(table.header)),
+            per_spectrum_columns=join.file_columns,
+        )
+
+    def _is_spectrum_file(self) -> bool:
+        return isinstance(Opener(self).spectra_in(self.path), list)
+
+    def _without_sheet(self) -> Dataset:
+        return SpectrumFiles(**dict(self)).load()
+
+    def _nothing_matched(self, table: Table, folder: Path, files: Sequence[Entry]) -> str:
+        if not files:
+            return f"{self.path}: there are no spectrum files in {folder}. Give --spectra DIR."
+        where = f'the column "{self.id_column}"' if self.id_column else "any column"
+        how = f' by the pattern "{self.pattern}"' if self.pattern else ""
+        return (
+            f"{self.path}: no file in {folder} is named{how} after a cell of {where}. The first "
+            f"row is {listing(table.rows[0], 4)}, and the files are "
+            f"{listing((f.name + f.path.suffix for f in files), 3)}. "
+            "Check --spectra, --id-column and --pattern, or add a column of file names."
+        )
+
+
+class SpectrumFiles(LabSource):
+    """Samples are named after their files. A folder that holds one sheet is read through it."""
+
+    spectra: Path | None = None
+    pattern: str | None = None
+
+    def load(self) -> Dataset:
+        is_folder = self.path.is_dir()
+        files = list_files(self.path) if is_folder else [Entry(self.path, self.path.stem)]
+        if is_folder and (sheet := _sheet_among(files)):
+            return Sheet(**dict(self) | {"path": sheet}).load()
+        opener = Opener(self)
+        if len(files) <= _FEW_FILES:
+            several = {f: parts for f, parts in opener.parts_of(files).items() if len(parts) > 1}
+            files = [part for file in files for part in several.get(file, [file])]
+        pattern = Pattern(self.pattern) if self.pattern else None
+        entries = files and name_samples(files, self.channels, pattern)
+        if not entries:
+            how = f' named like "{self.pattern}"' if pattern else ""
+            raise InputError(f"{self.path} holds no spectrum files{how}.")
+        rows = {entry.sample: Row(str(entry.sample)) for entry in entries}
+        groups = opener.by_channel(entries)
+        for channel, group in groups.items():
+            for entry in group:
+                rows[entry.sample].spectra.setdefault(channel, []).append(entry.spectrum)  # type: ignore[arg-type]
+        provenance = {"source": "spectrum-files", "notes": opener.notes}
+        return assemble(self, [r for r in rows.values() if r.spectra], list(groups), provenance)
+
+
+def _is_axis_first(table: Table) -> bool:
+    """Whether the table's first column is a spectrum's axis, below any instrument's header."""
+    cells = [row[0].split()[0] for row in table.cells.rows if row[0]]
+    x = [n for n in (parse_number(c) or parse_number(c, ",") for c in cells) if n is not None]
+    if len(x) < max(8, len(cells) / 3):
+        return False
+    is_numbered = sorted(x)[0] < 100 and all(n.is_integer() for n in x) and max(x) < 3 * len(x)
+    is_titled = any(map(is_id_title, table.header)) and len(x) >= len(table.rows) - 1
+    if any(re.match(r"(?i)wave|raman|pixel|energy|nm$", row[0]) for row in table.cells.rows[:50]):
+        return True
+    rises = sum((b > a) - (b < a) for a, b in pairwise(x))
+    has_header = parse_number(table.header[0].split(" ")[0].replace(",", ".")) is None
+    return abs(rises) > 0.9 * (len(x) - 1) and not is_titled and not (is_numbered and has_header)
+
+
+def _sheet_among(files: Sequence[Entry]) -> Path | None:
+    tables = [
+        f.path for f in files if "/" not in f.name and f.path.suffix.lower() in TABLE_SUFFIXES
+    ]
+    if len(tables) > _FEW_FILES:
+        tables = [path for path in tables if re.search(r"(?i)samples|sheet|meta", path.stem)]
+    sheets = []
+    for path in tables[:_FEW_FILES]:
+        with suppress(InputError):
+            table = read_table(path)
+            if any(map(is_id_title, table.header)) and not _is_axis_first(table):
+                sheets.append(path)
+    if len(sheets) > 1:
+        raise InputError(f"There are several sheets: {listing(sheets)}. Give one of them as DATA.")
+    return sheets[0] if sheets else None
