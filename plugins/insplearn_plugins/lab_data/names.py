@@ -17,7 +17,22 @@ from insplearn import InputError, Spectrum
 _UUID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 HASH = rf"(?<![0-9a-z])(?:{_UUID}|(?=[a-f]*\d)[0-9a-f]{{16,}})(?![0-9a-z])"
 REPLICATE_WORDS = frozenset(
-    ["r", "rep", "repl", "replicate", "repeat", "scan", "spot", "pos", "position", "point", "meas", "measurement", "trial", "copy"]
+    [
+        "r",
+        "rep",
+        "repl",
+        "replicate",
+        "repeat",
+        "scan",
+        "spot",
+        "pos",
+        "position",
+        "point",
+        "meas",
+        "measurement",
+        "trial",
+        "copy",
+    ]
 )
 _TOKEN = re.compile(rf"{HASH}|\d+(?:\.\d+)?|[^\W\d_]+")
 _SAMPLE_WORDS = frozenset(["sample", "film", "specimen", "id", "no", "s"])
