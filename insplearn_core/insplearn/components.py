@@ -44,7 +44,7 @@ class DataSource(Component):
     """A subclass of `insplearn.loading.Source`.
 
     It is chosen by its name, for a file with one of `suffixes`, or for a folder that holds a file
-    named `marker`.
+    named `marker`. The suffix "*" offers it every path that no other source recognises.
     """
 
     suffixes: tuple[str, ...] = ()
@@ -55,11 +55,15 @@ class DataSource(Component):
 class Reader(Component):
     """A function from a `Path` to a list of spectra.
 
-    `signature` is a regular expression that the start of such a file matches.
+    `signature` is a regular expression that the first 4096 bytes of such a file match, from the
+    start, after any byte-order mark; "." matches line ends too. A reader with a signature gets the
+    files that match it, whatever their names. One without gets the files with its `suffixes`. A
+    `fallback` gets those that no other reader claims.
     """
 
     suffixes: tuple[str, ...] = ()
     signature: bytes | None = None
+    fallback: bool = False
 
 
 class Hooks:

@@ -1,23 +1,26 @@
 """Reads a spectrum file, through whichever reader recognises its content."""
 
 import os
-from collections.abc import Callable, Iterable
+import re
+import stat
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, get_args
 
 from insplearn.components import Reader
-from insplearn.errors import InputError, choose
+from insplearn.errors import InputError, choose, listing
 from insplearn.progress import track
 from insplearn.registry import Registry, installed
 from insplearn.spectrum import Spectrum
 from insplearn.units import Quantity, XUnit
 
-__all__ = ["MAX_FILE_BYTES", "MAX_VALUES", "read", "read_many"]
+__all__ = ["is_spectrum_file", "read", "read_many"]
 
-MAX_FILE_BYTES = 2**30
-MAX_VALUES = 100_000_000
+_MAX_FILE_BYTES = 2**30
 _SIGNATURE_BYTES = 4096
+_CONTROL_BYTES = re.compile(rb"[\x01-\x08\x0e-\x19]")
 _MODALITIES = ("uvvis", "nir", "raman", "ftir")
 
 FilePath = str | os.PathLike[str]
@@ -33,14 +36,16 @@ def read(
 ) -> list[Spectrum]:
     """The spectra in a file, in the file's own unit and quantity.
 
-    The options fill in what the file leaves unstated, with one exception: software writes a Raman
-    shift as a wavenumber, and its counts as absorbance, so the modality "raman" corrects both.
+    The options fill in what the file leaves unstated. They also correct what is known to mislead:
+    software that writes Raman data as absorbance against wavenumber, an instrument that serves
+    several modalities, and a transmittance that is not marked as a fraction or a percentage.
 
     Each `name` is the path, with the spectrum's own name after it if the file holds several.
     `metadata` has that own name as "title" ("" if none), and the "file" and "reader".
     """
-    options = _checked_options(x_unit, modality, quantity, registry or installed())
-    return _read(Path(path), options, registry or installed())
+    registry = registry or installed()
+    options = _checked_options(x_unit, modality, quantity, registry)
+    return _read(Path(path), options, registry.components("reader"))
 
 
 def read_many(
@@ -54,13 +59,21 @@ def read_many(
     """`read` for each file, with progress."""
     registry = registry or installed()
     options = _checked_options(x_unit, modality, quantity, registry)
-    files = [Path(path) for path in paths]
+    readers = registry.components("reader")
+    files = [path if isinstance(path, Path) else Path(path) for path in paths]
     results = []
     with track("Reading spectra", len(files)) as advance:
         for path in files:
-            results.append(_read(path, options, registry))
+            results.append(_read(path, options, readers))
             advance()
     return results
+
+
+def is_spectrum_file(path: FilePath, registry: Registry | None = None) -> bool:
+    """Whether a file is named as spectrum files are. OPUS numbers its suffixes: .0, .1, .001."""
+    suffix = Path(path).suffix.lower()
+    readers = (registry or installed()).components("reader")
+    return suffix[1:].isdigit() or any(suffix in reader.suffixes for reader in readers)
 
 
 def _checked_options(
@@ -76,31 +89,104 @@ def _checked_options(
     }
 
 
-def _read(path: Path, options: dict[str, Any], registry: Registry) -> list[Spectrum]:
-    reader = _reader_for(path, registry)
+def _read(path: Path, options: dict[str, Any], readers: Sequence[Reader]) -> list[Spectrum]:
+    file = str(path)
+    reader = _reader_for(path, _start_of(file), readers)
     try:
         spectra = _function_of(reader)(path)
     except InputError as error:
-        separator = ", " if str(error).startswith(("line ", "row ")) else ": "
-        place = "" if str(error).startswith(str(path)) else f"{path}{separator}"
-        raise InputError(f"{place}{error}") from error
+        cause = " ".join(str(error).split("\n"))
+        separator = ", " if cause.startswith(("line ", "row ", "sheet ")) else ": "
+        raise InputError(cause if cause.startswith(file) else file + separator + cause) from error
+    except Exception as error:  # Vendors' libraries fail in many ways on a damaged file.
+        cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
+        raise InputError(
+            f"{file} cannot be read as {reader.name} ({cause}). Export or copy it again."
+        ) from error
     if not spectra:
-        raise InputError(f"{path} holds no spectrum.")
+        raise InputError(f"{file} holds no spectrum.")
     completed = []
     for number, spectrum in enumerate(spectra, 1):
-        name = str(path) if len(spectra) == 1 else f"{path} [{spectrum.name or number}]"
-        origin = {"title": spectrum.name, "file": str(path), "reader": reader.name}
-        metadata = {**spectrum.metadata, **origin}
-        completed.append(spectrum.replace(name=name, metadata=metadata, **_axes(spectrum, options)))
+        origin = {"title": spectrum.name, "file": file, "reader": reader.name}
+        # `replace` would check every point again, which costs as much as reading it.
+        copy = object.__new__(Spectrum)
+        vars(copy).update(
+            vars(spectrum),
+            name=file if len(spectra) == 1 else f"{file} [{spectrum.name or number}]",
+            metadata={**spectrum.metadata, **origin},
+            **_axes(spectrum, **options),
+        )
+        completed.append(copy)
     return completed
 
 
-def _axes(spectrum: Spectrum, options: dict[str, Any]) -> dict[str, Any]:
-    return {name: getattr(spectrum, name) or value for name, value in options.items()}
+def _axes(
+    spectrum: Spectrum, x_unit: str | None, modality: str | None, quantity: str | None
+) -> dict[str, str | None]:
+    """What the file states of its axes, completed by the options."""
+    unit: str | None = spectrum.x_unit
+    held: str | None = spectrum.quantity
+    stated = spectrum.modality
+    is_raman = modality == "raman" or (modality is None and x_unit == "raman-shift")
+    if is_raman and stated is None and unit == "cm-1":
+        unit, held = "raman-shift", "intensity" if held == "intensity" else None
+    if is_raman and stated in ("uvvis", "ftir") and unit != "cm-1" and held in (None, "intensity"):
+        stated = "raman"
+    if modality == "nir" and stated in ("uvvis", "ftir"):
+        stated = "nir"
+    is_rescaled = held and quantity and held.split("-")[0] == quantity.split("-")[0]
+    if is_rescaled and spectrum.metadata.get("scale_inferred"):
+        held = quantity
+    unit = unit or x_unit
+    return {
+        "x_unit": unit,
+        "quantity": held or quantity,
+        "modality": stated or ("raman" if unit == "raman-shift" else modality),
+    }
 
 
-def _reader_for(path: Path, registry: Registry) -> Reader:
-    return registry.components("reader")[0]
+def _start_of(file: str) -> bytes:
+    try:
+        status = os.stat(file)  # noqa: PTH116
+        if not stat.S_ISREG(status.st_mode):
+            raise InputError(f"{file} is not a file. Give the path of one spectrum file.")
+        if status.st_size == 0:
+            raise InputError(f"{file} is empty. Export or copy it again.")
+        if status.st_size > _MAX_FILE_BYTES:
+            raise InputError(f"{file} is larger than the limit of 1 GiB. Export it in parts.")
+        with open(file, "rb", buffering=0) as stream:  # noqa: PTH123
+            return stream.read(_SIGNATURE_BYTES).removeprefix(BOM_UTF8)
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror}.") from error
+
+
+def _reader_for(path: Path, start: bytes, readers: Sequence[Reader]) -> Reader:
+    """Content decides. The suffix settles a tie, and chooses among readers without a signature."""
+    suffix = path.suffix.lower()
+    named = [reader for reader in readers if suffix in reader.suffixes]
+    matching = [r for r in readers if r.signature and _pattern(r.signature).match(start)]
+    unsigned = [reader for reader in named if not reader.signature and not reader.fallback]
+    if (
+        chosen := [reader for reader in matching if suffix in reader.suffixes]
+        or unsigned
+        or matching
+    ):
+        return chosen[0]
+    fallbacks = [reader for reader in readers if reader.fallback]
+    if fallbacks and not _CONTROL_BYTES.search(start, 0, 256):
+        return fallbacks[0]
+    if named and not any(reader.fallback for reader in named):
+        formats = listing(reader.name for reader in named)
+        raise InputError(
+            f"{path} is named like a file of {formats}, but does not start like one. "
+            "Export or copy it again."
+        )
+    raise InputError(f"{path} is in no format that is known here. Export it as text or JCAMP-DX.")
+
+
+@cache
+def _pattern(signature: bytes) -> re.Pattern[bytes]:
+    return re.compile(signature, re.DOTALL)
 
 
 @cache

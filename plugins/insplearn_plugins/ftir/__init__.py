@@ -1,1 +1,32 @@
-"""The ftir plugin."""
+"""Fourier-transform infrared spectroscopy."""
+
+from insplearn import Reader, hookimpl
+
+
+@hookimpl
+def insplearn_readers() -> list[Reader]:
+    return [
+        Reader(
+            "opus",
+            f"{__name__}.opus:read",
+            "Bruker OPUS",
+            extra="ftir",
+            suffixes=(".0",),
+            signature=rb"\n\n\xfe\xfe",
+        ),
+        Reader(
+            "omnic",
+            f"{__name__}.omnic:read",
+            "Thermo Nicolet OMNIC SPA and SPG",
+            suffixes=(".spa", ".spg"),
+            signature=rb"Spectral Data File",
+        ),
+        Reader(
+            "perkinelmer-sp",
+            f"{__name__}.perkinelmer_sp:read",
+            "PerkinElmer SP",
+            suffixes=(".sp",),
+            signature=rb"PEPE2D",
+        ),
+        Reader("dpt", f"{__name__}.dpt:read", "Bruker data point table", suffixes=(".dpt",)),
+    ]

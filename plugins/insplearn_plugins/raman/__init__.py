@@ -1,1 +1,52 @@
-"""The raman plugin."""
+"""Raman spectroscopy."""
+
+from insplearn import Reader, hookimpl
+
+
+@hookimpl
+def insplearn_readers() -> list[Reader]:
+    return [
+        Reader(
+            "renishaw-wdf",
+            f"{__name__}.renishaw_wdf:read",
+            "Renishaw WDF: single spectra, series and maps",
+            extra="raman",
+            suffixes=(".wdf",),
+            signature=rb"WDF1",
+        ),
+        Reader(
+            "renishaw-text",
+            f"{__name__}.text_exports:read_renishaw",
+            "Renishaw WiRE text",
+            suffixes=(".txt",),
+            signature=rb"(?:#\w+\t+)*#Wave\t+#Intensity",
+        ),
+        Reader(
+            "labspec",
+            f"{__name__}.text_exports:read_labspec",
+            "Horiba LabSpec text",
+            suffixes=(".txt",),
+            signature=rb"(?:#[^\n]*+\n)*?#(?:Acq\. time \(s\)|AxisType\[\d\])=",
+        ),
+        Reader(
+            "witec",
+            f"{__name__}.text_exports:read_witec",
+            "WITec text",
+            suffixes=(".txt",),
+            signature=rb"//Exported ASCII-File|X-Axis[\t,;][^\n]*?Spec\.Data",
+        ),
+        Reader(
+            "bwtek",
+            f"{__name__}.text_exports:read_bwtek",
+            "B&W Tek text",
+            suffixes=(".txt", ".csv"),
+            signature=rb"File Version[;,]BW",
+        ),
+        Reader(
+            "rruff",
+            f"{__name__}.text_exports:read_rruff",
+            "Text from the RRUFF database",
+            suffixes=(".txt", ".rruff"),
+            signature=rb"\s*##(?:NAMES|RRUFFID)=",
+        ),
+    ]

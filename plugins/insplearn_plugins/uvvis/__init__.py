@@ -1,1 +1,45 @@
-"""The uvvis plugin."""
+"""UV-Vis-NIR spectroscopy."""
+
+from insplearn import Reader, hookimpl
+
+
+@hookimpl
+def insplearn_readers() -> list[Reader]:
+    return [
+        Reader(
+            "cary",
+            f"{__name__}.text_exports:read_headed",
+            "Agilent Cary CSV, with one sample or many",
+            suffixes=(".csv", ".txt"),
+            signature=rb"[^\n]*+\nWavelength \(nm\)([,;\t])(?:Abs|%T|%R|F\(R\)|Log ?\(1/R\))\1",
+        ),
+        Reader(
+            "shimadzu-text",
+            f"{__name__}.text_exports:read_headed",
+            "Shimadzu UVProbe text",
+            suffixes=(".txt",),
+            signature=rb'(?:[^\n]*+\n)?"?Wavelength nm\.',
+        ),
+        Reader(
+            "shimadzu-spc",
+            f"{__name__}.shimadzu_spc:read",
+            "Shimadzu UVProbe SPC",
+            extra="uvvis",
+            suffixes=(".spc",),
+            signature=rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
+        ),
+        Reader(
+            "ocean-optics",
+            f"{__name__}.text_exports:read_ocean_optics",
+            "Ocean Optics text: OceanView, SpectraSuite and Jaz",
+            suffixes=(".txt", ".jaz"),
+            signature=rb"[A-Za-z][^>]*+>>>>> ?[A-Za-z]",
+        ),
+        Reader(
+            "avantes",
+            f"{__name__}.text_exports:read_avantes",
+            "Avantes AvaSoft text",
+            suffixes=(".ttt", ".trt", ".tat", ".txt"),
+            signature=rb"(?:[^\n]*+\n){0,10}?Wave *;[^\n]*+\n *\[",
+        ),
+    ]

@@ -1,0 +1,190 @@
+"""Finds the tables of numbers among rows of cells, between whatever header and trailer."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from insplearn.errors import InputError
+from insplearn.spectrum import Array
+from insplearn.tables import Cells, Table, is_blank, parse_number
+
+__all__ = ["NumberTable", "number_in", "tables_in"]
+
+_MAX_CELLS = 100_000_000
+_MISSING = frozenset({"-", "--", "#nan", "-nan", "none"})
+_INTEGER = re.compile(r"[-+]?\d+(?:[eE][-+]?\d+)?")
+
+
+@dataclass(frozen=True)
+class NumberTable:
+    """`values` is NaN where a cell is empty, and throughout the `text_columns`.
+
+    `header` holds the rows above, and `cells(row)` gives a row of the table as it was written.
+    """
+
+    header: list[list[str]]
+    values: Array
+    cells: Callable[[int], Sequence[str]]
+    text_columns: tuple[int, ...] = ()
+
+
+def number_in(text: str) -> float | None:
+    """A cell's number, with either decimal mark."""
+    number = parse_number(text, ",") if "." not in text else None
+    if number is None:
+        number = parse_number(text)
+    return parse_number(text, ",") if number is None else number
+
+
+def tables_in(cells: Cells) -> list[NumberTable]:
+    """The longest run of numeric rows, and any others that come near its length."""
+    runs = _runs(cells.rows)
+    longest = max(map(len, runs), default=0)
+    tables, header_start = [], 0
+    for run in runs:
+        if len(run) >= 2 and (len(run) == longest or len(run) >= max(3, longest / 5)):
+            tables.append(_table(cells, cells.rows[header_start : run[0]], run))
+            header_start = run[-1] + 1
+    return tables
+
+
+def _is_number(text: str) -> bool:
+    return number_in(text) is not None
+
+
+def _is_missing(text: str) -> bool:
+    return is_blank(text) or text.lower() in _MISSING
+
+
+def _is_data(row: list[str]) -> bool:
+    filled = [cell for cell in row if cell]
+    if len(filled) <= 2:
+        return _is_number(filled[0])
+    ends = filled if len(filled) <= 8 else filled[:4] + filled[-4:]
+    return sum(_is_number(cell) or _is_missing(cell) for cell in ends) >= 2
+
+
+def _runs(rows: list[list[str]]) -> list[list[int]]:
+    """Positions of consecutive rows of data. A run goes on past a note or a repeated header."""
+    is_data = [_is_data(row) for row in rows]
+    for at in range(1, len(rows) - 1):
+        # A mistyped position is a bad cell of the table, and must not end it.
+        if not is_data[at] and is_data[at - 1] and is_data[at + 1]:
+            is_data[at] = len(rows[at]) == len(rows[at + 1]) and _is_number(rows[at][-1])
+    runs: list[list[int]] = []
+    for found, positions in groupby(range(len(rows)), is_data.__getitem__):
+        if found and (run := _trimmed(rows, list(positions))):
+            if runs and _continues(rows, runs[-1], run):
+                runs[-1] += run
+            else:
+                runs.append(run)
+    return runs
+
+
+def _trimmed(rows: list[list[str]], run: list[int]) -> list[int]:
+    """Without the numeric headings, counts and totals that adjoin a table."""
+    starts_with_number = _is_number(rows[run[len(run) // 2]][0]) or (
+        len(run) > 2 and _is_number(rows[run[-1]][0])
+    )
+
+    def is_foreign(at: int) -> bool:
+        return starts_with_number and not _is_number(rows[at][0])
+
+    start, stop = 0, len(run)
+    while start < stop and (is_foreign(run[start]) or len(rows[run[start]]) == 1):
+        start += 1
+    while start < stop and is_foreign(run[stop - 1]) and rows[run[stop - 1]][0]:
+        stop -= 1
+    return run[start:stop]
+
+
+def _continues(rows: list[list[str]], earlier: list[int], later: list[int]) -> bool:
+    before, after = earlier[-2:], later[:2]
+    positions = [number_in(rows[at][0]) for at in before + after]
+    if None in positions or len(positions) < 3 or len(rows[before[-1]]) != len(rows[after[0]]):
+        return False
+    steps = np.diff(np.array(positions))
+    is_one_way = (steps > 0).all() or (steps < 0).all()
+    return bool(
+        is_one_way and (len(later) > 2 < len(earlier) or np.ptp(steps) < 9 * abs(steps).min())
+    )
+
+
+def _table(cells: Cells, header: list[list[str]], run: list[int]) -> NumberTable:
+    rows = [cells.rows[at] for at in run]
+    numbers = [cells.row_numbers[at] for at in run]
+    word = "line" if cells.worksheet is None else "row"
+    if cells.separator == ",":
+        rows = _with_decimal_commas_joined(header, rows, numbers[0])
+    width = max(map(len, rows))
+    if width * len(rows) > _MAX_CELLS:
+        raise InputError(f"it has over {_MAX_CELLS:,} cells, which is the limit. Split it.")
+    if cells.separator:
+        _check_lengths(header, rows, numbers)
+    rows = [row if len(row) == width else row + [""] * (width - len(row)) for row in rows]
+    table = Table(cells, [""] * width, rows, numbers)
+    has_commas = any("," in cell for row in rows[:: len(rows) // 50 + 1] for cell in row[:50])
+    values = np.full((len(rows), width), np.nan)
+    text_columns = []
+    for column, texts in enumerate(zip(*rows, strict=True)):
+        if not has_commas and (plain := _plain_numbers(texts)) is not None:
+            values[:, column] = plain
+            continue
+        parsed = table.numbers(texts, f"column {column + 1}")
+        bad = [at for at, n in enumerate(parsed) if n is None and not _is_missing(texts[at])]
+        count = len(parsed) - parsed.count(None)
+        # Beside a few spectra in rows, a column of names can hold numbers too.
+        if len(bad) > count or (bad and column == 0 and width > len(rows)):
+            text_columns.append(column)
+        elif bad:
+            raise InputError(
+                f'{word} {numbers[bad[0]]}, column {column + 1}: "{texts[bad[0]][:40]}" is not a '
+                "number. Correct it, or leave the cell empty."
+            )
+        else:
+            values[:, column] = np.array(parsed, dtype=float)
+    return NumberTable(header, values, rows.__getitem__, tuple(text_columns))
+
+
+def _plain_numbers(texts: Sequence[str]) -> Array | None:
+    try:
+        numbers = np.array(texts, dtype=float)
+    except ValueError:
+        return None
+    return None if np.isinf(numbers).any() or "_" in "".join(texts) else numbers
+
+
+def _with_decimal_commas_joined(
+    header: list[list[str]], rows: list[list[str]], first_line: int
+) -> list[list[str]]:
+    """Two columns such as 300,50,0,125, where one comma separates and two are decimal marks."""
+    lengths = {len(row) for row in rows}
+    if max(lengths) < 3 or not all(_INTEGER.fullmatch(cell) for row in rows for cell in row):
+        return rows
+    has_fractions = any(re.match(r"0\d", cell) for row in rows for cell in row[1:])
+    has_short_header = bool(header) and 2 <= len(header[-1]) < max(lengths) and all(header[-1])
+    if not (has_fractions or has_short_header or len(lengths) > 1):
+        return rows
+    if lengths == {4}:
+        return [[f"{row[0]}.{row[1]}", f"{row[2]}.{row[3]}"] for row in rows]
+    raise InputError(
+        f'line {first_line}: in "{",".join(rows[0])[:40]}", commas seem to be both separators and '
+        "decimal marks. Save it with semicolons or tabs between the columns."
+    )
+
+
+def _check_lengths(header: list[list[str]], rows: list[list[str]], numbers: list[int]) -> None:
+    usual = Counter(map(len, rows)).most_common(1)[0][0]
+    if header and len(header[-1]) > usual and all(header[-1]):
+        return
+    for above, row, number in zip([[], *rows], rows, numbers, strict=False):
+        is_alone = len(row) > len(above or rows[1]) and (above or len(row) == usual + 1)
+        if is_alone and any(map(_is_number, row[usual:])):
+            raise InputError(
+                f"line {number} has {len(row)} cells, where the others have {usual}. Look for a "
+                "decimal comma or a missing line break."
+            )

@@ -1,0 +1,30 @@
+"""PerkinElmer's ASC and CSV exports, which its UV-Vis and FTIR instruments share."""
+
+import re
+from pathlib import Path
+
+from insplearn import Spectrum
+from insplearn_plugins.formats import delimited, labels
+from insplearn_plugins.formats.building import build_spectra, check_count, damaged
+from insplearn_plugins.formats.text import read_text, table_in_text
+
+
+def read_asc(path: Path) -> list[Spectrum]:
+    text = read_text(path)
+    sections = re.search(r"^#GR *\n((?:.*\n){7,20}?)#DATA *\n", text, re.MULTILINE)
+    if sections is None:
+        raise damaged("its section #GR or #DATA is missing")
+    x_label, y_label, *_, points = sections[1].split("\n")[:7]
+    values = table_in_text(path, text, sections.end()).values
+    check_count(len(values), points)
+    x_axis = labels.x_axis(x_label)
+    # Its fluorescence spectrometers write the same format.
+    modality = None if text.startswith("PE FL") else labels.usual_modality(x_axis)
+    return build_spectra(values[:, 0], values[:, 1], x_axis, labels.y_axis(y_label), modality)
+
+
+def read_csv(path: Path) -> list[Spectrum]:
+    return [
+        spectrum.replace(modality=labels.usual_modality(labels.XAxis(spectrum.x_unit)))
+        for spectrum in delimited.read(path)
+    ]

@@ -1,0 +1,60 @@
+"""The text exports of Cary, Shimadzu, Ocean Optics and Avantes spectrometers."""
+
+import re
+from pathlib import Path
+
+from insplearn import Spectrum
+from insplearn_plugins.formats import delimited, labels
+from insplearn_plugins.formats.building import build_spectra, damaged
+from insplearn_plugins.formats.labels import XAxis, YAxis
+from insplearn_plugins.formats.layouts import Stated, heading_rows, spectra_in_table
+from insplearn_plugins.formats.text import header_value, read_text, table_in_text
+
+_JAZ_COLUMNS = ["W", "D", "R", "S", "P"]  # Wavelength, dark, reference, sample, processed.
+
+
+def read_headed(path: Path) -> list[Spectrum]:
+    """Cary and Shimadzu head their columns with all that there is to know."""
+    return delimited.read(path, Stated("uvvis"))
+
+
+def read_ocean_optics(path: Path) -> list[Spectrum]:
+    text = read_text(path)
+    start = text.find("\n", text.find(">>>>>")) + 1
+    header = text[:start]
+    table = table_in_text(path, text, start)
+    mode = header_value(header, "XAxis mode")
+    x_axis = XAxis("nm") if not mode or "wavelength" in mode.lower() else labels.x_axis(mode)
+    if table.header[-1:] == [_JAZ_COLUMNS]:
+        spectra = build_spectra(
+            table.values[:, 0], table.values[:, 4], x_axis, YAxis(None), "uvvis"
+        )
+    else:
+        spectra = spectra_in_table(table, Stated(labels.usual_modality(x_axis) or "uvvis", x_axis))
+    # OceanView has no closing marker, and counts too few pixels in a spliced spectrum.
+    pixels = re.search(r"pixel\D*: *(\d+)", header, re.IGNORECASE)
+    if ">>>>>" not in text[start:] and pixels and max(table.values.shape) < int(pixels[1]):
+        raise damaged(f"it has {len(spectra[0].x):,} of its {pixels[1]} pixels")
+    return spectra
+
+
+def read_avantes(path: Path) -> list[Spectrum]:
+    """The result is the last column, after the dark, reference and sample counts."""
+    text = read_text(path)
+    table = table_in_text(path, text)
+    rows = heading_rows(table)[:2]
+    headings = [" ".join(cells[::-1]) for cells in zip(*rows, strict=True)]
+    results = [
+        at
+        for at, name in enumerate(headings)
+        if at and name.strip() and not name.lower().startswith(("dark", "ref ", "reference"))
+    ]
+    if not results:
+        raise damaged("its headings do not match its columns")
+    return build_spectra(
+        table.values[:, 0],
+        table.values[:, results[-1]],
+        labels.x_axis(headings[0]),
+        labels.y_axis(headings[results[-1]]),
+        "uvvis",
+    )
