@@ -71,7 +71,9 @@ def assemble(
     repeated = [name for name, count in Counter(row.sample for row in rows).items() if count > 1]
     if repeated:
         notes.append(f"Samples in several rows, which count as replicates: {listing(repeated)}.")
-    notes += _replicate_notes(rows, source.replicates)
+    replicate_notes = _replicate_notes(rows, source.replicates)
+    notes += replicate_notes
+    provenance["averaged"] = bool(replicate_notes) and source.replicates == "mean"
     if source.replicates == "keep":
         rows = [single for row in rows for single in _spread(row)]
 

@@ -25,7 +25,8 @@ __all__ = ["VibronicFeatures"]
 
 _POINTS, _ORDER = 75, 4
 _DOPED_POINTS, _DOPED_ORDER = 25, 2
-_SIGNAL_TO_NOISE = 3.0
+# A peak curves downwards, and more than its surroundings do. In standard deviations of the noise:
+_LEAST_CONCAVITY, _LEAST_DEPTH = 4.0, 2.0
 
 
 class VibronicFeatures(Featurizer):
@@ -54,7 +55,7 @@ class VibronicFeatures(Featurizer):
         anion_ev: float = 1.42,
         polaron_ev: float = 0.52,
         smoothing_nm: float = 53.0,
-        doped_smoothing_ev: float = 0.035,
+        doped_smoothing_ev: float = 0.016,
     ) -> None:
         self.undoped = undoped
         self.doped = doped
@@ -164,6 +165,7 @@ def _peaks(
 ) -> tuple[dict[str, Array], dict[str, Array]]:
     """For each window, every spectrum's peak energy and smoothed absorbance there."""
     x = grid.x
+    x_ev = HC_EV_NM / x
     spectra = [grid.covered_by(spectrum) for spectrum in spectra]
     smooth = savgol_filter(grid.sample(spectra), _POINTS, _ORDER)
     curvature = savgol_filter(smooth, _POINTS, _ORDER, deriv=2)
@@ -173,14 +175,21 @@ def _peaks(
         bend = curvature[row]
         valleys = np.flatnonzero((bend[1:-1] < bend[:-2]) & (bend[1:-1] < bend[2:])) + 1
         depths = peak_prominences(-bend, valleys)[0]
-        valleys = valleys[depths > _SIGNAL_TO_NOISE * _noise(spectrum, x, smooth[row])]
+        noise = _noise(spectrum, x, smooth[row])
+        is_concave = bend[valleys] < -_LEAST_CONCAVITY * noise
+        is_peak = is_concave & (depths > _LEAST_DEPTH * noise)
         before, at, after = bend[valleys - 1], bend[valleys], bend[valleys + 1]
         positions_nm = x[valleys] + grid.step * (before - after) / (2 * (before - 2 * at + after))
         found_ev = HC_EV_NM / positions_nm
         for name, band in windows.items():
-            inside = np.flatnonzero((band.low <= found_ev) & (found_ev <= band.high))
-            if len(inside):
-                deepest = inside[at[inside].argmin()]
+            inside = (band.low <= found_ev) & (found_ev <= band.high)
+            if not (inside & is_peak).any():
+                continue
+            deepest = np.where(inside & is_peak, at, np.inf).argmin()
+            is_far = np.abs(x_ev - found_ev[deepest]) > (band.high - band.low) / 2
+            # Along a floor that is flat across the window, noise would decide the position.
+            rest = bend[is_far & (band.low <= x_ev) & (x_ev <= band.high)]
+            if not (np.abs(rest - at[deepest]) < noise / 2).any():
                 energies[name][row] = found_ev[deepest]
                 heights[name][row] = np.interp(positions_nm[deepest], x, smooth[row])
     return energies, heights

@@ -72,8 +72,8 @@ class FranckCondon(Featurizer):
         low, high = shared_range_ev(measured(X, channel))
         if low > start or high < stop:
             raise InputError(
-                f"The {channel} spectra share {low:.3g} to {high:.3g} eV, but the Franck-Condon fit "
-                f"needs {start:g} to {stop:g} eV. Check --x-unit, or set window_ev."
+                f"The {channel} spectra share {low:.3g} to {high:.3g} eV, but the Franck-Condon "
+                f"fit needs {start:g} to {stop:g} eV. Check --x-unit, or set window_ev."
             )
         self.channel_ = channel
         self.grid_ = Grid(start, stop, _FIT_POINTS, "eV")

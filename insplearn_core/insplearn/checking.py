@@ -1,0 +1,297 @@
+"""What is wrong with a data set, found before any model is fitted."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from insplearn.conventions import settle
+from insplearn.dataset import Dataset
+from insplearn.errors import InputError, listing
+from insplearn.grid import Grid
+from insplearn.spectrum import Array, Spectrum
+from insplearn.units import XUnit
+
+__all__ = ["ChannelSummary", "Checkup", "Finding", "check"]
+
+Kind = Literal[
+    "leak", "unusable", "empty", "saturated", "duplicated", "short", "spiked", "outlying"
+]
+
+_CLIPPING_VALUES = (6.0, 10.0, 65535.0)
+_LEAST_COVERAGE = 0.9
+_OUTLYING_SHAPE, _OUTLYING_HEIGHT = 6.0, 3.0
+_MOST_NEIGHBOURS = 1000
+_LEAK_ALONE, _LEAK_IN_PAIRS = 0.85, 0.98
+_FEWEST_FOR_STATISTICS = 8
+_MOST_PAIRED_CONDITIONS = 30
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One fault. `message` is a whole sentence, which names the sample or column."""
+
+    kind: Kind
+    message: str
+    channel: str | None = None
+    samples: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ChannelSummary:
+    """`x_range` is what all the spectra share. `None` stands for what could not be settled."""
+
+    name: str
+    spectra: int
+    x_unit: XUnit | None
+    quantity: str | None
+    modality: str | None
+    x_range: tuple[float, float]
+    y_range: tuple[float, float]
+    points: tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Checkup:
+    """`notes` say what was matched or assumed. `spectra` are each channel's, in its own terms."""
+
+    channels: list[ChannelSummary]
+    findings: list[Finding]
+    notes: list[str]
+    spectra: dict[str, list[tuple[str, Spectrum]]]
+
+    def sentences(self) -> list[str]:
+        """The findings in brief: one sentence for each kind and channel."""
+        sentences = [finding.message for finding in self.findings if not finding.files]
+        alike: dict[tuple[str, str | None], list[str]] = defaultdict(list)
+        for finding in self.findings:
+            if finding.files:
+                alike[finding.kind, finding.channel].append(" = ".join(finding.samples))
+        for (kind, channel), samples in alike.items():
+            where = f' in "{channel}"' if channel else ""
+            sentences.append(f"{kind.capitalize()} spectra{where}: {listing(samples, 8)}.")
+        return sentences
+
+
+def check(data: Dataset) -> Checkup:
+    """Look at the columns that have the role of channel, condition or target."""
+    findings = list(_column_findings(data))
+    notes = list(data.provenance.get("notes", []))
+    summaries, settled, originals = [], {}, []
+    for channel in data.having("channel"):
+        # Rows of one sample can hold the very same spectrum.
+        owners = {s: str(name) for name, s in data[channel].items() if isinstance(s, Spectrum)}
+        if not owners:
+            continue
+        spectra, samples = list(owners), list(owners.values())
+        originals += [(channel, sample, spectrum) for spectrum, sample in owners.items()]
+        try:
+            convention, assumed = settle(spectra, channel)
+            spectra = [convention.apply(spectrum) for spectrum in spectra]
+            notes += assumed
+        except InputError as error:
+            findings.append(Finding("unusable", str(error), channel))
+        settled[channel] = list(zip(samples, spectra, strict=True))
+        summaries.append(_summary(channel, spectra))
+        for position, kind, cause in _faults(samples, spectra):
+            sample, label = samples[position], spectra[position].label
+            message = f'The "{channel}" spectrum of "{sample}" {cause}.'
+            findings.append(Finding(kind, message, channel, (sample,), (label,)))
+    findings += _duplicates(originals)
+    return Checkup(summaries, findings, notes, settled)
+
+
+def _summary(channel: str, spectra: Sequence[Spectrum]) -> ChannelSummary:
+    first, sizes = spectra[0], [len(spectrum.x) for spectrum in spectra]
+    return ChannelSummary(
+        channel,
+        len(spectra),
+        first.x_unit,
+        first.quantity,
+        first.modality,
+        (float(max(s.x[0] for s in spectra)), float(min(s.x[-1] for s in spectra))),
+        (float(min(s.y.min() for s in spectra)), float(max(s.y.max() for s in spectra))),
+        (min(sizes), max(sizes)),
+    )
+
+
+def _faults(samples: list[str], spectra: list[Spectrum]) -> Iterator[tuple[int, Kind, str]]:
+    low, high = np.median([spectrum.x[[0, -1]] for spectrum in spectra], axis=0)
+    comparable, spikes = [], []
+    for i, spectrum in enumerate(spectra):
+        x, y = spectrum.x, spectrum.y
+        if np.ptp(y) == 0:
+            yield i, "empty", f"is {y[0]:g} at every point"
+            continue
+        ordered = np.sort(y)
+        if _is_clipped(ordered):
+            top = x[y == ordered[-1]]
+            span = f"{len(top)} of its points, from x = {top[0]:g} to {top[-1]:g}"
+            yield i, "saturated", f"is cut off at {ordered[-1]:g} in {span}"
+        elif (position := _spike(y, ordered)) is not None:
+            spikes.append((i, f"jumps to {y[position]:.3g} at x = {x[position]:g}, for one point"))
+        if min(x[-1], high) - max(x[0], low) < _LEAST_COVERAGE * (high - low):
+            usual = (
+                f"the usual {low:g} to {high:g}, and a model can use only what all spectra share"
+            )
+            yield i, "short", f"covers {x[0]:g} to {x[-1]:g}, not {usual}"
+        else:
+            comparable.append(i)
+    if 2 * len(spikes) < len(spectra):  # Otherwise it is the material that has a narrow line.
+        yield from ((i, "spiked", cause) for i, cause in spikes)
+    for position, cause in _outliers(
+        [samples[i] for i in comparable], [spectra[i] for i in comparable]
+    ):
+        yield comparable[position], "outlying", cause
+
+
+def _is_clipped(ordered: Array) -> bool:
+    """Clipping piles points up at the top. Rounding fills the levels just below it as well."""
+    top = ordered[-1]
+    at_top = len(ordered) - np.searchsorted(ordered, top)
+    if at_top < 3:
+        return top in _CLIPPING_VALUES and (at_top > 1 or top > 10)
+    steps = np.diff(ordered)
+    near_top = len(ordered) - np.searchsorted(ordered, top - 3.5 * steps[steps > 0].min()) - at_top
+    return bool(top in _CLIPPING_VALUES or at_top > 2 * near_top + 1)
+
+
+def _spike(y: Array, ordered: Array) -> int | None:
+    """A point that stands apart from both its neighbours by the height of the whole spectrum."""
+    if len(y) < 50:
+        return None
+    rises = np.diff(y)
+    apart = np.where(rises[:-1] * rises[1:] < 0, np.minimum(abs(rises[:-1]), abs(rises[1:])), 0)
+    tail = max(3, len(y) // 200)
+    return int(apart.argmax()) + 1 if apart.max() > ordered[-tail] - ordered[tail] else None
+
+
+def _outliers(samples: list[str], spectra: list[Spectrum]) -> Iterator[tuple[int, str]]:
+    """Spectra far from their second-nearest neighbour in other samples: clusters are no fault."""
+    if len(set(samples)) < _FEWEST_FOR_STATISTICS:
+        return
+    # Only positions are compared here, so any unit will do for spectra that state none.
+    unit = spectra[0].x_unit or "nm"
+    spectra = [s if s.x_unit == unit else s.replace(x_unit=unit) for s in spectra]
+    values = Grid.shared_by(spectra, max_size=128).sample(spectra)
+    values -= values.mean(axis=1, keepdims=True)
+    heights = np.maximum(np.linalg.norm(values, axis=1), 1e-300)
+    shapes, sizes = values / heights[:, None], np.log(heights)
+    codes = pd.factorize(np.array(samples, dtype=object))[0]
+    others = np.unique(np.linspace(0, len(spectra) - 1, _MOST_NEIGHBOURS).astype(int))
+    shape_gaps, size_gaps = np.empty((2, len(spectra)))
+    for start in range(0, len(spectra), _MOST_NEIGHBOURS):
+        rows = slice(start, start + _MOST_NEIGHBOURS)
+        is_own = codes[rows, None] == codes[others]
+        for gaps, distances in (
+            (shape_gaps, np.sqrt(np.maximum(2 - 2 * shapes[rows] @ shapes[others].T, 0))),
+            (size_gaps, np.abs(sizes[rows, None] - sizes[others])),
+        ):
+            gaps[rows] = np.partition(np.where(is_own, np.inf, distances), 1, axis=1)[:, 1]
+    usual = max(float(np.quantile(shape_gaps, 0.75)), 1e-3)
+    for i in range(len(spectra)):
+        if shape_gaps[i] > _OUTLYING_SHAPE * usual:
+            yield (
+                i,
+                f"has a shape {shape_gaps[i] / usual:.0f} times as far from the others as usual",
+            )
+        elif size_gaps[i] > max(np.log(_OUTLYING_HEIGHT), _OUTLYING_SHAPE * np.median(size_gaps)):
+            ratio = heights[i] / np.median(heights)
+            yield i, f"is {ratio:.2g} times as tall as the median one"
+
+
+def _duplicates(spectra: Sequence[tuple[str, str, Spectrum]]) -> Iterator[Finding]:
+    alike: dict[int, list[tuple[str, str, Spectrum]]] = defaultdict(list)
+    for channel, sample, spectrum in spectra:
+        if np.ptp(spectrum.y) > 0:
+            alike[hash(spectrum.y.tobytes())].append((channel, sample, spectrum))
+    for copies in alike.values():
+        if len(copies) > 1:
+            channels, samples, same = zip(*copies, strict=True)
+            names = listing((f'"{sample}" ({channel})' for channel, sample, _ in copies), 100)
+            message = f"The spectra of {names} are the same, point for point."
+            channel = channels[0] if len(set(channels)) == 1 else ""
+            yield Finding(
+                "duplicated", message, channel or None, samples, tuple(s.label for s in same)
+            )
+
+
+def _column_findings(data: Dataset) -> Iterator[Finding]:
+    numbers = {}
+    for name in data.having("target", "condition"):
+        cells = data[name]
+        numbers[name] = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
+        is_empty, is_number = cells.isna().to_numpy(), np.isfinite(numbers[name])
+        is_category = data.roles[name] == "condition" and 2 * is_number.sum() < (~is_empty).sum()
+        if is_empty.any():
+            samples = tuple(map(str, data.index[is_empty]))
+            message = f'"{name}" is empty for {listing(samples)}.'
+            yield Finding("unusable", message, samples=samples, columns=(name,))
+        if is_category:
+            del numbers[name]
+            continue
+        for sample, cell in cells[~is_empty & ~is_number].iloc[:20].items():
+            message = f'{data.place_of(str(sample))}: "{name}" is "{cell}", which is not a number.'
+            yield Finding("unusable", message, samples=(str(sample),), columns=(name,))
+    conditions = data.having("condition")
+    for target in data.having("target"):
+        for names, how in _leaks(data, numbers, conditions, numbers[target]):
+            quoted = " and ".join(f'"{name}"' for name in names)
+            subject = (
+                f"conditions {quoted} all but give"
+                if names[1:]
+                else f"condition {quoted} all but gives"
+            )
+            yield Finding(
+                "leak",
+                f'The {subject} "{target}" away ({how}). If the target was computed from that, or '
+                "it is known only after the costly measurement, take it out of --conditions.",
+                columns=(*names, target),
+            )
+
+
+def _leaks(
+    data: Dataset, numbers: dict[str, Array], conditions: list[str], y: Array
+) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Conditions that rank the samples as the target does: alone, or as a product or ratio."""
+    alone = {}
+    for name in conditions:
+        values = numbers[name] if name in numbers else _means_of_the_rest(data[name], y)
+        correlation = _rank_correlation(values, y)
+        if name in numbers:
+            alone[name] = abs(correlation)
+        if alone.get(name, correlation) >= _LEAK_ALONE:
+            yield (name,), f"rank correlation {correlation:.2f}"
+    for a, b in combinations(list(alone)[:_MOST_PAIRED_CONDITIONS], 2):
+        with np.errstate(all="ignore"):
+            combined = {"product": numbers[a] * numbers[b], "ratio": numbers[a] / numbers[b]}
+        # The pair must leave much less unexplained than the better of the two does alone.
+        least = max(_LEAK_IN_PAIRS, 1 - (1 - max(alone[a], alone[b])) / 4)
+        for how, values in combined.items():
+            if abs(correlation := _rank_correlation(values, y)) > least:
+                yield (a, b), f"their {how} has a rank correlation of {correlation:.2f}"
+                break
+
+
+def _means_of_the_rest(labels: pd.Series, y: Array) -> Array:
+    """For each row, the mean target of the other rows in its category."""
+    groups = pd.Series(y).groupby(labels.astype(str).str.casefold().to_numpy())
+    return ((groups.transform("sum") - y) / (groups.transform("count") - 1)).to_numpy()
+
+
+def _rank_correlation(a: Array, b: Array) -> float:
+    """Spearman's, without the one row in 30 that agrees least: a typo must not hide a leak."""
+    both = np.isfinite(a) & np.isfinite(b)
+    if both.sum() < max(_FEWEST_FOR_STATISTICS, np.isfinite(b).sum() / 2):
+        return 0.0
+    ranks = np.array([pd.Series(values[both]).rank() for values in (a, b)])
+    ranks -= ranks.mean(axis=1, keepdims=True)
+    disagreement = np.abs(ranks[0] - np.sign(ranks[0] @ ranks[1]) * ranks[1])
+    kept = ranks[:, np.argsort(disagreement)[: both.sum() - both.sum() // 30]]
+    return float(np.corrcoef(kept)[0, 1]) if np.ptp(kept, axis=1).all() else 0.0

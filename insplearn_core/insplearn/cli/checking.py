@@ -1,0 +1,73 @@
+"""The `check` command."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from insplearn.cli import DataOptions, Outcome, comma_list, text_table
+
+_LISTED_FINDINGS = 200
+
+
+def check(
+    data: str,
+    /,
+    *,
+    target: str | None = None,
+    conditions: str | None = None,
+    out: Path | None = None,
+    overwrite: bool = False,
+    options: DataOptions | None = None,
+) -> Outcome:
+    """Show what was matched, and name each faulty spectrum, before any model is fitted.
+
+    Parameters
+    ----------
+    data
+        A sample sheet, a wide table, a folder, or the name of a data set.
+    target
+        Column to predict, whose cells are then checked too.
+    conditions
+        Input columns, as A,B. One that gives the target away is pointed out.
+    out
+        An .html file, or a folder for check.html: a page with a plot of every channel.
+    overwrite
+        Replace the page if it exists.
+    """
+    from insplearn import checking
+    from insplearn.files import check_writable, write_text
+    from insplearn.report.check import channel_table, check_page, headline
+
+    page = out if out is None or out.suffix.lower() in (".html", ".htm") else out / "check.html"
+    check_writable([page] if page else [], overwrite=overwrite)
+    options = options or DataOptions()
+    dataset = options.load(data)
+    provenance = dataset.provenance
+    if provenance.get("averaged"):  # A mean would hide the replicate that is at fault.
+        dataset = replace(options, replicates="keep").load(data)
+        dataset.provenance = provenance
+    dataset = dataset.with_roles(
+        targets=[target] if target else None,
+        conditions=comma_list(conditions),
+        channels=comma_list(options.channels),
+    )
+    checkup = checking.check(dataset)
+    if page:
+        write_text(page, check_page(dataset, checkup))
+
+    table = channel_table(checkup)
+    lines = [headline(dataset, checkup), "", text_table(table.columns, table.to_numpy()), ""]
+    lines += checkup.notes + [finding.message for finding in checkup.findings[:_LISTED_FINDINGS]]
+    if len(checkup.findings) > _LISTED_FINDINGS:
+        lines.append("The page and --json list the other findings.")
+    lines.append(f"Wrote {page}." if page else "Add --out check.html for a plot of every channel.")
+    result = {
+        "samples": dataset.index.nunique(),
+        "id_column": provenance.get("id_column"),
+        "channels": [asdict(channel) for channel in checkup.channels],
+        "samples_without_files": provenance.get("samples_without_files", {}),
+        "files_without_samples": provenance.get("files_without_samples", []),
+        "findings": [asdict(finding) for finding in checkup.findings],
+        "notes": checkup.notes,
+        "page": page,
+    }
+    return Outcome(result, "\n".join(lines))
