@@ -73,7 +73,7 @@ def build_spectra(
     shared = dict(metadata or {})
     quantity = y_axis.quantity
     if y_axis.scale_unknown:
-        # Noise takes a few points of a fraction past 2; only a black sample's percentage stays below.
+        # Noise takes few points of a fraction past 2, and only a black sample stays under 2%.
         if np.count_nonzero(rows > 2) > 0.01 * rows.size:
             quantity = _PERCENT[quantity]
         shared["scale_inferred"] = True

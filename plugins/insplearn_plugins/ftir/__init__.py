@@ -1,6 +1,6 @@
 """Fourier-transform infrared spectroscopy."""
 
-from insplearn import Reader, hookimpl
+from insplearn import Component, Preprocessor, Reader, hookimpl
 
 
 @hookimpl
@@ -29,4 +29,22 @@ def insplearn_readers() -> list[Reader]:
             signature=rb"PEPE2D",
         ),
         Reader("dpt", f"{__name__}.dpt:read", "Bruker data point table", suffixes=(".dpt",)),
+    ]
+
+
+@hookimpl
+def insplearn_featurizers() -> list[Component]:
+    return [
+        Preprocessor(
+            "ftir-default",
+            f"{__name__}.defaults:FtirDefault",
+            "Remove a broad baseline; SNV",
+            auto_for=("ftir",),
+        ),
+        Component(
+            "ftir-peaks",
+            f"{__name__}.defaults:FtirPeaks",
+            "Position, height, width, area and ratios of infrared peaks",
+            auto_for=("ftir",),
+        ),
     ]

@@ -1,6 +1,6 @@
 """Raman spectroscopy."""
 
-from insplearn import Reader, hookimpl
+from insplearn import Component, Preprocessor, Reader, hookimpl
 
 
 @hookimpl
@@ -48,5 +48,23 @@ def insplearn_readers() -> list[Reader]:
             "Text from the RRUFF database",
             suffixes=(".txt", ".rruff"),
             signature=rb"\s*##(?:NAMES|RRUFFID)=",
+        ),
+    ]
+
+
+@hookimpl
+def insplearn_featurizers() -> list[Component]:
+    return [
+        Preprocessor(
+            "raman-default",
+            f"{__name__}.defaults:RamanDefault",
+            "Remove cosmic rays, the laser line and fluorescence; SNV",
+            auto_for=("raman",),
+        ),
+        Component(
+            "raman-peaks",
+            f"{__name__}.defaults:RamanPeaks",
+            "Position, height, width, area and ratios of Raman peaks",
+            auto_for=("raman",),
         ),
     ]

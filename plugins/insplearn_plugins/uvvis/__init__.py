@@ -1,6 +1,6 @@
 """UV-Vis-NIR spectroscopy."""
 
-from insplearn import Reader, hookimpl
+from insplearn import Component, Preprocessor, Reader, hookimpl
 
 
 @hookimpl
@@ -41,5 +41,26 @@ def insplearn_readers() -> list[Reader]:
             "Avantes AvaSoft text",
             suffixes=(".ttt", ".trt", ".tat", ".txt"),
             signature=rb"(?:[^\n]*+\n){0,10}?Wave *;[^\n]*+\n *\[",
+        ),
+    ]
+
+
+@hookimpl
+def insplearn_featurizers() -> list[Component]:
+    return [
+        Preprocessor(
+            "uvvis-default",
+            f"{__name__}.defaults:UvVisDefault",
+            "Smooth, and keep the size of the absorbance",
+            auto_for=("uvvis",),
+        ),
+        Preprocessor(
+            "nir-default", f"{__name__}.defaults:NirDefault", "Smooth; SNV", auto_for=("nir",)
+        ),
+        Component(
+            "uvvis-peaks",
+            f"{__name__}.defaults:UvVisPeaks",
+            "Position, height, width, area and ratios of UV-Vis and NIR bands",
+            auto_for=("uvvis", "nir"),
         ),
     ]
