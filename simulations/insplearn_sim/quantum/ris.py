@@ -1,0 +1,81 @@
+"""TDDFT-ris (Zhou, Della Sala and Parker, 2023): linear response with a minimal fitting basis.
+
+The semilocal exchange-correlation kernel is left out, and each atom has one Gaussian exponent:
+an s function for exchange, and s and p functions for the Coulomb term.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pyscf import df, gto
+
+from insplearn.spectrum import Array
+from insplearn_sim.quantum.casida import Response
+from insplearn_sim.quantum.fitting_basis import exchange_terms
+from insplearn_sim.quantum.orbitals import BOHR, HARTREE2EV, Orbitals
+from insplearn_sim.quantum.three_centre import PairIntegrals, metric_factor
+
+__all__ = ["active_orbitals", "ris_response"]
+
+# Absolute radii of H to Kr in Å: Ghosh et al., J. Mol. Struct. THEOCHEM 865, 60 (2008).
+_RADII = np.fromstring(
+    """0.5292 0.3113 1.6283 1.0855 0.8141 0.6513 0.5428 0.4652 0.4071 0.3618 2.1650 1.6711
+    1.3608 1.1477 0.9922 0.8739 0.7808 0.7056 3.2930 2.5419 2.4149 2.2998 2.1953 2.1000
+    2.0124 1.9319 1.8575 1.7888 1.7250 1.6654 1.4489 1.2823 1.1450 1.0424 0.9532 0.8782""",
+    sep=" ",
+)
+_THETA = 0.2
+_LARGEST_GAP_EV = 30.0
+
+
+def active_orbitals(orbitals: Orbitals) -> tuple[slice, slice]:
+    """The occupied and the empty orbitals that low excitations involve."""
+    levels, occupied = orbitals.levels_ev, orbitals.occupied
+    first = np.searchsorted(levels, levels[occupied] - _LARGEST_GAP_EV)
+    end = np.searchsorted(levels, levels[occupied - 1] + _LARGEST_GAP_EV)
+    return slice(min(first, occupied - 1), occupied), slice(occupied, max(end, occupied + 1))
+
+
+def ris_response(mol: Any, orbitals: Orbitals, functional: str) -> Response:
+    holes, particles = active_orbitals(orbitals)
+    filled, empty = orbitals.coefficients[:, holes], orbitals.coefficients[:, particles]
+    gaps = (orbitals.levels_ev[particles] - orbitals.levels_ev[holes, None]) / HARTREE2EV
+    dipoles = filled.T @ mol.intor_symmetric("int1e_r") @ empty
+    filled, empty = filled.astype(np.float32), empty.astype(np.float32)
+    coulomb = filled.T @ _fitted(mol, {0.0: 1.0}, highest_momentum=1) @ empty
+    exchange = _fitted(mol, exchange_terms(functional), highest_momentum=0)
+    half = filled.T @ exchange
+    return Response(
+        gaps,
+        dipoles,
+        coulomb,
+        mixed=(half @ empty).transpose(1, 0, 2).copy(),
+        holes=(half @ filled).transpose(1, 2, 0).copy(),
+        particles=(empty.T @ exchange @ empty).transpose(1, 0, 2).copy(),
+        electrons=mol.nelectron,
+    )
+
+
+def _fitted(mol: Any, shares: dict[float, float], highest_momentum: int) -> NDArray[np.float32]:
+    """B[P, μ, ν] for a sum of Coulomb operators, fitted in that operator's own metric."""
+    if not shares:
+        return np.zeros((0, mol.nao, mol.nao), dtype=np.float32)
+    shells = {
+        symbol: [
+            [momentum, [_THETA / (_RADII[gto.charge(symbol) - 1] / BOHR) ** 2, 1.0]]
+            for momentum in range(1 if symbol == "H" else highest_momentum + 1)
+        ]
+        for symbol in set(mol.elements)
+    }
+    auxiliary = df.make_auxmol(mol, shells)
+    terms = [(share, PairIntegrals(mol, auxiliary, omega)) for omega, share in shares.items()]
+    factor: Array = metric_factor(sum(share * integrals.metric() for share, integrals in terms))
+    fitted = np.zeros((auxiliary.nao, mol.nao, mol.nao), dtype=np.float32)
+    for share, integrals in terms:
+        for own, partners, block in integrals.by_atom():
+            block[partners == own[:, None]] /= 2
+            fitted[:, own[:, None], partners] += share * np.tensordot(factor, block, (1, 2))
+    for matrix in fitted:
+        matrix += matrix.T.copy()
+    return fitted
