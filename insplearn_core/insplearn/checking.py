@@ -158,8 +158,8 @@ def _is_clipped(ordered: Array) -> bool:
     if at_top < 3:
         return top in _CLIPPING_VALUES and (at_top > 1 or top > 10)
     steps = np.diff(ordered)
-    near_top = len(ordered) - np.searchsorted(ordered, top - 3.5 * steps[steps > 0].min()) - at_top
-    return bool(top in _CLIPPING_VALUES or at_top > 2 * near_top + 1)
+    near_top = len(ordered) - np.searchsorted(ordered, top - 12.5 * steps[steps > 0].min()) - at_top
+    return bool(top in _CLIPPING_VALUES or at_top > near_top + 2)
 
 
 def _spike(y: Array, ordered: Array) -> int | None:

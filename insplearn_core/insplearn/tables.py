@@ -248,7 +248,8 @@ def _check_row_lengths(cells: Cells, width: int, body: list[tuple[int, list[str]
 def _delimited(path: Path) -> Cells:
     from charset_normalizer import from_path
 
-    decoded = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    readings = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
+    decoded = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
     if decoded is None or "\0" in (text := str(decoded).rstrip("\0\x1a")):
         raise InputError(f"{path} is not text. Save it as CSV (UTF-8) or as .xlsx.")
     declared = re.match(r'"?sep=(.)"?[,;]*(?=[\r\n])', text)

@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from insplearn.checking import ChannelSummary, Checkup
 from insplearn.dataset import Dataset
 from insplearn.report.page import COLOURS, Picture, Section, drawing, render_page
-from insplearn.units import AXIS_LABELS
+from insplearn.report.spectra import label_spectral_axis
 
 __all__ = ["channel_table", "check_page", "headline"]
 
@@ -92,9 +92,10 @@ def _plot(channel: ChannelSummary, checkup: Checkup) -> Picture:
             label = f"{kinds[spectrum.label]}: {name}"
             axes.plot(spectrum.x, spectrum.y, color=colour, linewidth=1, label=label)
         axes.autoscale_view()
-        axes.xaxis.set_inverted(channel.x_unit == "cm-1")
         axes.set_title(channel.name)
-        axes.set_xlabel(AXIS_LABELS[channel.x_unit] if channel.x_unit else "x (unit unstated)")
+        axes.set_xlabel("x (unit unstated)")
+        if channel.x_unit:
+            label_spectral_axis(axes, channel.x_unit)
         axes.set_ylabel((channel.quantity or "y (quantity unstated)").capitalize())
         if marked:
             picture.figure.legend(loc="outside right upper")

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from insplearn import InputError, Spectrum, read
@@ -162,19 +163,11 @@ def _titles_differ(spectra: list[Spectrum] | InputError) -> bool:
 
 
 def _single_spectra(entry: Entry, spectra: list[Spectrum], is_titled: bool) -> list[Entry]:
-    return [
-        Entry(
-            entry.path,
-            entry.name,
-            spectrum,
-            part,
-            entry.sample,
-            f"{entry.rest}/{entry.channel or ''}/{_title(spectrum)}" if is_titled else entry.rest,
-            None if is_titled else entry.channel,
-            entry.row,
-        )
-        for part, spectrum in enumerate(spectra)
-    ]
+    singles = [replace(entry, spectrum=s, part=part) for part, s in enumerate(spectra)]
+    for single, spectrum in zip(singles, spectra, strict=True) if is_titled else ():
+        title = _title(spectrum).lower().replace(str(entry.sample).lower(), "|")
+        single.rest, single.channel = f"{entry.rest}/{entry.channel or ''}/{title}", None
+    return singles
 
 
 def _raise_any(errors: list[InputError]) -> None:

@@ -9,12 +9,14 @@ from pathlib import Path, PureWindowsPath
 from insplearn import InputError
 from insplearn.errors import listing
 from insplearn.tables import Table
+from insplearn_plugins.lab_data.channels import measurement_words, mentions
 from insplearn_plugins.lab_data.folder import Opener
 from insplearn_plugins.lab_data.names import Entry, Match, NameIndex, Pattern
 from insplearn_plugins.lab_data.options import squashed
 from insplearn_plugins.lab_data.samples import is_id_title, likely_id_column
 
 _FILE_WORDS = re.compile(r"file[\s_]?name|files?|paths?|spectr(um|a)|csv")
+_CHANNEL_TITLES = ("channel", "stage", "technique", "modality")
 _MOST_FILES_SEARCHED = 500
 
 
@@ -50,11 +52,13 @@ def join_by_file_columns(
     if not columns:
         return None
     titles = list(map(squashed, table.header))
-    labels = [i for i, title in enumerate(titles) if title == "channel"][: len(columns) == 1]
+    labels = [i for i, title in enumerate(titles) if title in _CHANNEL_TITLES]
     if id_column is None:
         others = [i for i in range(len(titles)) if i not in columns and i not in labels]
         id_column = likely_id_column(table, others)
     id_column = next(iter(columns)) if id_column is None else id_column
+    has_row_a_file = len(columns) == 1 and len(set(table.texts(id_column))) < len(table.rows)
+    labels = labels[:1] if has_row_a_file else []
     entries = []
     for column, found in columns.items():
         own = _FILE_WORDS.sub("", table.names[column].lower())
@@ -69,10 +73,15 @@ def join_by_file_columns(
                 elif channel and len(columns) > 1:
                     entry.channel = channel
                 else:
-                    entry.rest = f"{channel}/{file.name.lower().replace(sample.lower(), '|')}"
+                    entry.rest = f"{channel}/{_rest_of(file.name.lower(), sample.lower())}"
                 entries.append(entry)
     used = {entry.path for entry in entries}
     return Join(id_column, entries, [f for f in files if f.path not in used], [*columns, *labels])
+
+
+def _rest_of(name: str, sample: str) -> str:
+    """A name that does not follow the sample's is arbitrary, but for words such as "raman"."""
+    return name.replace(sample, "|") if sample in name else "_".join(measurement_words(name))
 
 
 def _named_file(
@@ -111,19 +120,36 @@ def join_by_names(
 ) -> Join:
     """The join through file and folder names, or else the names of spectra inside the files."""
     join, doubt = _best_join(table, files, id_column, pattern)
-    sample_count = len(set(table.texts(join.id_column)) - {""})
-    if join.sample_count < sample_count:
+    if 2 * join.sample_count <= len(set(table.texts(join.id_column)) - {""}):
         # A file such as batch1.csv can seem to be sample 1, and yet hold all the samples.
-        is_poor = 2 * join.sample_count <= sample_count
-        parts = opener.parts_of((files if is_poor else join.unmatched)[:_MOST_FILES_SEARCHED])
-        if parts:
-            entries = [part for file in files for part in parts.get(file, [file])]
-            deeper, deeper_doubt = _best_join(table, entries, id_column, pattern)
-            if deeper.sample_count > join.sample_count:
-                join, doubt = deeper, deeper_doubt
+        parts = opener.parts_of(files[:_MOST_FILES_SEARCHED])
+        entries = [part for file in files for part in parts.get(file, [file])]
+        deeper = _best_join(table, entries, id_column, pattern) if parts else (join, doubt)
+        if deeper[0].sample_count > join.sample_count:
+            join, doubt = deeper
+    else:
+        _add_from_unmatched_files(join, table, opener, pattern)
     if doubt:
         raise InputError(f"{table.cells.path}: {doubt}")
     return join
+
+
+def _add_from_unmatched_files(
+    join: Join, table: Table, opener: Opener, pattern: Pattern | None
+) -> None:
+    """Add files of several spectra that bring other samples, or another channel, but no copies."""
+    known = {entry.sample for entry in join.entries}
+    for file, parts in opener.parts_of(join.unmatched[:_MOST_FILES_SEARCHED]).items():
+        if len(parts) == 1:
+            continue
+        inner, doubt = _best_join(table, parts, join.id_column, pattern)
+        new = sum(entry.sample not in known for entry in inner.entries)
+        wanted = any(mentions(file.name, channel) for channel in opener.source.channels or ())
+        is_channel = pattern or wanted or measurement_words(file.name)
+        if inner.entries and not doubt and (is_channel or 2 * new > len(inner.entries)):
+            join.entries += inner.entries
+            join.unmatched.remove(file)
+            join.unmatched += inner.unmatched
 
 
 def _best_join(

@@ -54,7 +54,7 @@ class VibronicFeatures(Featurizer):
         bleach_ev: float = 2.265,
         anion_ev: float = 1.42,
         polaron_ev: float = 0.52,
-        smoothing_nm: float = 53.0,
+        smoothing_nm: float = 55.0,
         doped_smoothing_ev: float = 0.016,
     ) -> None:
         self.undoped = undoped
@@ -165,7 +165,6 @@ def _peaks(
 ) -> tuple[dict[str, Array], dict[str, Array]]:
     """For each window, every spectrum's peak energy and smoothed absorbance there."""
     x = grid.x
-    x_ev = HC_EV_NM / x
     spectra = [grid.covered_by(spectrum) for spectrum in spectra]
     smooth = savgol_filter(grid.sample(spectra), _POINTS, _ORDER)
     curvature = savgol_filter(smooth, _POINTS, _ORDER, deriv=2)
@@ -182,14 +181,9 @@ def _peaks(
         positions_nm = x[valleys] + grid.step * (before - after) / (2 * (before - 2 * at + after))
         found_ev = HC_EV_NM / positions_nm
         for name, band in windows.items():
-            inside = (band.low <= found_ev) & (found_ev <= band.high)
-            if not (inside & is_peak).any():
-                continue
-            deepest = np.where(inside & is_peak, at, np.inf).argmin()
-            is_far = np.abs(x_ev - found_ev[deepest]) > (band.high - band.low) / 2
-            # Along a floor that is flat across the window, noise would decide the position.
-            rest = bend[is_far & (band.low <= x_ev) & (x_ev <= band.high)]
-            if not (np.abs(rest - at[deepest]) < noise / 2).any():
+            inside = is_peak & (band.low <= found_ev) & (found_ev <= band.high)
+            if inside.any():
+                deepest = np.where(inside, at, np.inf).argmin()
                 energies[name][row] = found_ev[deepest]
                 heights[name][row] = np.interp(positions_nm[deepest], x, smooth[row])
     return energies, heights
