@@ -7,12 +7,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from insplearn.comparison import compare
     from insplearn.components import Component, DataSource, Preprocessor, Reader, hookimpl
     from insplearn.dataset import Dataset
     from insplearn.errors import ComputationError, InputError
+    from insplearn.featurizing import featurize
+    from insplearn.fitting import fit
     from insplearn.loading import load
     from insplearn.reading import read
+    from insplearn.recipe import load_recipe
     from insplearn.spectrum import Spectrum
+    from insplearn.storage import load_model, save_model
 
 _MODULE_OF = {
     "Component": "components",
@@ -23,7 +28,13 @@ _MODULE_OF = {
     "Dataset": "dataset",
     "ComputationError": "errors",
     "InputError": "errors",
+    "compare": "comparison",
+    "featurize": "featurizing",
+    "fit": "fitting",
     "load": "loading",
+    "load_recipe": "recipe",
+    "load_model": "storage",
+    "save_model": "storage",
     "read": "reading",
     "Spectrum": "spectrum",
 }
@@ -37,9 +48,15 @@ __all__ = [
     "Preprocessor",
     "Reader",
     "Spectrum",
+    "compare",
+    "featurize",
+    "fit",
     "hookimpl",
     "load",
+    "load_model",
+    "load_recipe",
     "read",
+    "save_model",
 ]
 
 

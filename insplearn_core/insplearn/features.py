@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from insplearn.dataset import Role, channels_of
-from insplearn.spectrum import Spectrum
+from insplearn.spectrum import Spectrum, convert_axis
 from insplearn.units import XUnit
 
 __all__ = ["Band", "Featurizer", "FunctionFeaturizer", "spectra_in"]
@@ -23,6 +23,13 @@ class Band:
     low: float
     high: float
     x_unit: XUnit
+
+    def centre_in(self, x_unit: XUnit) -> float:
+        return float(convert_axis([self.low, self.high], self.x_unit, x_unit).mean())
+
+    def __str__(self) -> str:
+        unit = "cm⁻¹" if self.x_unit in ("cm-1", "raman-shift") else self.x_unit
+        return f"{self.channel} {self.low:.4g}–{self.high:.4g} {unit}"
 
 
 class Featurizer(TransformerMixin, BaseEstimator):

@@ -71,9 +71,11 @@ def _opens_paths(source: DataSource) -> bool:
 
 
 def _source_for(path: Path, registry: Registry) -> Any:
-    for source in registry.components("data-source"):
+    sources = registry.components("data-source")
+    for source in sorted(sources, key=lambda source: "*" in source.suffixes):
         marked = source.marker is not None and (path / source.marker).is_file()
-        if marked or (path.is_file() and path.suffix.lower() in source.suffixes):
+        has_suffix = path.is_file() and path.suffix.lower() in source.suffixes
+        if marked or has_suffix or "*" in source.suffixes:
             source_type = source.load()
             if source_type.recognises(path):
                 return source_type

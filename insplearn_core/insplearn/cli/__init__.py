@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from insplearn.dataset import Dataset
 
-__all__ = ["DataOptions", "Outcome", "comma_list", "text_table"]
+__all__ = ["NO_OPTIONS", "DataOptions", "Outcome", "comma_list", "frame_text", "text_table"]
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,15 @@ class DataOptions:
         return load(data, **vars(self) | {"channels": wanted})
 
 
+NO_OPTIONS = DataOptions()
+
+
 def comma_list(text: str | None) -> list[str] | None:
     return None if text is None else [name.strip() for name in text.split(",") if name.strip()]
+
+
+def frame_text(table: "pd.DataFrame") -> str:
+    return text_table(table.columns, table.itertuples(index=False))
 
 
 def text_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

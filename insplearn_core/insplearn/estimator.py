@@ -1,0 +1,87 @@
+"""The scikit-learn estimator that a recipe builds."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.stats import skew
+from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.pipeline import Pipeline
+
+from insplearn.dataset import Dataset
+from insplearn.errors import InputError
+from insplearn.features import Band
+from insplearn.spectrum import Array
+from insplearn.threads import single_threaded_blas
+
+__all__ = ["RecipeRegressor"]
+
+TargetScale = Literal["auto", "linear", "log"]
+
+_LOG_SPAN = 100
+# How far past the training range a logarithm may be extrapolated, before 10 ** it means nothing.
+_MAX_DECADES_BEYOND = 2
+
+
+class RecipeRegressor(RegressorMixin, BaseEstimator):
+    """Fits a pipeline on a `Dataset`, against the target or its logarithm.
+
+    With `target_scale="auto"`, the logarithm is taken if the target is positive, its middle 90%
+    spans a factor of 100, and its logarithm is the less skewed of the two.
+    """
+
+    def __init__(self, pipeline: Pipeline, target_scale: TargetScale = "auto") -> None:
+        self.pipeline = pipeline
+        self.target_scale = target_scale
+
+    def fit(self, X: pd.DataFrame, y: ArrayLike) -> Self:
+        target = np.asarray(y, dtype=float)
+        if self.target_scale == "log" and target.min() <= 0:
+            raise InputError(f"A target of {target.min():g} has no logarithm. Fit it as linear.")
+        is_auto = self.target_scale == "auto"
+        self.is_log_ = _spans_decades(target) if is_auto else self.target_scale == "log"
+        scaled = np.log10(target) if self.is_log_ else target
+        self.scaled_range_ = [float(scaled.min()), float(scaled.max())]
+        with single_threaded_blas():
+            self.pipeline_ = clone(self.pipeline).fit(X, scaled)
+        return self
+
+    def predict(self, X: pd.DataFrame, return_std: bool = False) -> Any:
+        """Predictions, and on request a spread that ranks them by doubt. It is not calibrated."""
+        with single_threaded_blas():
+            output = self.pipeline_[-1].predict(self.table_for(X), return_std=return_std)
+        mean, spread = output if return_std else (output, 0.0)
+        if self.is_log_:
+            lowest, highest = self.scaled_range_
+            mean = 10 ** np.clip(mean, lowest - _MAX_DECADES_BEYOND, highest + _MAX_DECADES_BEYOND)
+            spread = spread * mean * np.log(10)
+        return (mean, spread) if return_std else mean
+
+    def table_for(self, X: pd.DataFrame) -> Dataset:
+        """The channels, conditions and features as they reach the model."""
+        for _, step in self.pipeline_.steps[:-1]:
+            X = step.transform(X)
+        return X
+
+    @property
+    def parts_(self) -> list[Any]:
+        """The fitted preprocessors, featurizers, selectors and model, in order."""
+        return [step.part_ for _, step in self.pipeline_.steps[1:]]
+
+    @property
+    def bands_(self) -> dict[str, list[Band]]:
+        """Where each feature comes from, as far as its featurizer says."""
+        bands: dict[str, list[Band]] = {}
+        for part in self.parts_:
+            bands |= getattr(part, "bands_", {})
+            for name, parents in getattr(part, "parents_", {}).items():
+                bands[name] = [band for parent in parents for band in bands.get(parent, [])]
+        return bands
+
+
+def _spans_decades(target: Array) -> bool:
+    if target.min() <= 0:
+        return False
+    low, high = np.quantile(target, [0.05, 0.95])
+    return bool(high >= _LOG_SPAN * low and abs(skew(np.log(target))) < abs(skew(target)))

@@ -1,0 +1,113 @@
+"""Which bands and conditions move a prediction, for one sample or over many."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from insplearn.dataset import Dataset
+from insplearn.errors import InputError
+from insplearn.estimator import RecipeRegressor
+from insplearn.features import Band
+from insplearn.shapley import shap_values
+from insplearn.threads import single_threaded_blas
+
+__all__ = ["Explanation", "explain"]
+
+MAX_EXPLAINED_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`baseline` plus a row of `contributions` is that row's prediction, or its log₁₀.
+
+    `table` holds the spectra, conditions and features as the model saw them.
+    """
+
+    target: str
+    contributions: pd.DataFrame
+    baseline: float
+    bands: dict[str, list[Band]]
+    table: Dataset
+    is_log: bool
+
+    @property
+    def importance(self) -> pd.Series:
+        """Mean absolute contribution, largest first."""
+        return self.contributions.abs().mean().sort_values(ascending=False, kind="stable")
+
+    @property
+    def unit(self) -> str:
+        return f"log₁₀ {self.target}" if self.is_log else self.target
+
+    @property
+    def is_one_sample(self) -> bool:
+        return len(self.contributions) == 1
+
+    @property
+    def headline(self) -> str:
+        if not self.is_one_sample:
+            return (
+                f"Each of {len(self.contributions)} predictions of {self.unit} is "
+                f"{self.baseline:.4g} plus the effects of its inputs."
+            )
+        total = self.baseline + self.contributions.to_numpy().sum()
+        return (
+            f'Sample "{self.contributions.index[0]}": {self.unit} is predicted as {total:.4g}, '
+            f"from a baseline of {self.baseline:.4g}."
+        )
+
+    def leading(self, count: int = 8) -> pd.DataFrame:
+        """The inputs with the largest effects, as a table for people."""
+        sizes = self.importance.head(count)
+        bands = [map(str, dict.fromkeys(self.bands.get(name, []))) for name in sizes.index]
+        table = pd.DataFrame({"Input": sizes.index, "Band": [", ".join(each) for each in bands]})
+        if self.is_one_sample:
+            table["Effect"] = self.contributions[sizes.index].to_numpy()[0]
+        else:
+            table["Mean |effect|"] = sizes.to_numpy()
+        adds_nothing = ((table["Band"] == table["Input"]) | (table["Band"] == "")).all()
+        return table.drop(columns="Band") if adds_nothing else table
+
+    def summary(self) -> dict[str, Any]:
+        """The inputs by importance, each with its mean contribution and its bands."""
+        drivers = [
+            {
+                "name": name,
+                "importance": importance,
+                "contribution": self.contributions[name].mean(),
+                "bands": [vars(band) for band in self.bands.get(name, [])],
+            }
+            for name, importance in self.importance.items()
+        ]
+        return {
+            "target": self.target,
+            "scale": "log10" if self.is_log else "linear",
+            "samples": list(self.contributions.index),
+            "baseline": self.baseline,
+            "drivers": drivers,
+        }
+
+
+def can_explain(estimator: RecipeRegressor) -> bool:
+    final = estimator.pipeline_[-1]
+    return hasattr(final.part_, "contributions") or final.background_ is not None
+
+
+def explain(estimator: RecipeRegressor, data: pd.DataFrame, target: str) -> Explanation:
+    """SHAP values of the features, or a model's own `contributions` if it takes whole spectra."""
+    final = estimator.pipeline_[-1]
+    if not can_explain(estimator):
+        name = type(final.part_).__name__
+        raise InputError(f"{name} takes whole spectra and has no `contributions` method.")
+    with single_threaded_blas():
+        table = estimator.table_for(data)
+        given = final.columns_from(table)
+        if hasattr(final.part_, "contributions"):
+            contributions = final.part_.contributions(given)
+        else:
+            values = shap_values(final.part_, given, final.background_)
+            contributions = pd.DataFrame(values, index=given.index, columns=given.columns)
+        baseline = float(np.mean(final.predict(table) - contributions.sum(axis=1)))
+    return Explanation(target, contributions, baseline, estimator.bands_, table, estimator.is_log_)

@@ -1,0 +1,113 @@
+"""Checks beyond the score: more samples, a new batch, a simpler model, and doubtful labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.stats import median_abs_deviation, norm
+
+from insplearn.errors import InputError, choose
+from insplearn.estimator import RecipeRegressor
+from insplearn.folds import Codes, consecutive_folds, random_folds, splits
+from insplearn.metrics import rmse
+from insplearn.spectrum import Array
+from insplearn.task import MIN_SAMPLES, Task
+from insplearn.validation import hold_out, mean_predictions
+
+_CURVE_SHARES = (0.25, 0.5)
+_WORTHWHILE_GAIN = 0.05
+_DEFAULT_BLOCKS = 4
+_MAX_BATCH_FOLDS = 10
+_STRAY_DECADES = 2.5
+
+
+@dataclass(frozen=True)
+class LearningCurve:
+    samples: list[float]
+    rmse: list[float]
+
+    @property
+    def gain_from_last_doubling(self) -> float:
+        return 1 - self.rmse[-1] / self.rmse[-2] if self.rmse[-2] else 0.0
+
+    @property
+    def more_would_help(self) -> bool:
+        return self.gain_from_last_doubling >= _WORTHWHILE_GAIN
+
+
+@dataclass(frozen=True)
+class BatchScore:
+    batches: str
+    rmse: float
+    rmse_of_mean: float
+
+
+def learning_curve(
+    estimator: RecipeRegressor, task: Task, full_rmse: float, seed: int
+) -> LearningCurve | None:
+    """The same held-out folds, predicted from a quarter and a half of the training groups."""
+    rank_of_row = np.random.default_rng(seed).permutation(task.groups.max() + 1)[task.groups]
+    folds = list(splits(task.folds))
+    samples, errors = [], []
+    for share in _CURVE_SHARES:
+        parts = []
+        for train, test in folds:
+            ranks = np.unique(rank_of_row[train])
+            last = ranks[max(round(share * len(ranks)) - 1, 0)]
+            parts.append((train[rank_of_row[train] <= last], test))
+        sizes = [len(train) for train, _ in parts]
+        if min(sizes) >= MIN_SAMPLES and sum(sizes) < sum(len(train) for train, _ in folds):
+            samples.append(float(np.mean(sizes)))
+            errors.append(
+                rmse(task.y, hold_out(estimator, task, "Learning curve", parts).predicted)
+            )
+    full_size = float(np.mean([len(train) for train, _ in folds]))
+    return LearningCurve([*samples, full_size], [*errors, full_rmse]) if samples else None
+
+
+def batch_folds(task: Task, batch: str | int | None) -> tuple[Codes, str] | None:
+    """Batches from a column, or blocks of so many rows, or else quarters of the sheet."""
+    if isinstance(batch, str) and not (batch.isdigit() and batch not in task.data.columns):
+        column = choose(batch, map(str, task.data.columns), "column")
+        linked = task.data.assign(**{"(linked)": task.groups})
+        linked.roles = {column: "group", "(linked)": "group"}
+        batches, description = linked.group_codes(), f'the values of "{column}"'
+    else:
+        rows = len(task.y) / _DEFAULT_BLOCKS if batch is None else max(int(batch), 1)
+        batches = consecutive_folds(task.groups, rows)
+        description = f"blocks of about {rows:.0f} consecutive rows"
+    if len(task.y) - np.bincount(batches).max() >= MIN_SAMPLES:
+        return random_folds(batches, _MAX_BATCH_FOLDS, 0), description
+    if batch is None:
+        return None
+    raise InputError(f"With --batch {batch}, one batch holds nearly every sample.")
+
+
+def batch_score(estimator: RecipeRegressor, task: Task, folds: Codes, batches: str) -> BatchScore:
+    predicted = hold_out(estimator, task, "Holding out batches", splits(folds)).predicted
+    return BatchScore(
+        batches, rmse(task.y, predicted), rmse(task.y, mean_predictions(task.y, folds))
+    )
+
+
+def doubtful_labels(task: Task, predicted: Array, spread: Array, is_log: bool) -> pd.DataFrame:
+    """Samples that are far from their held-out prediction, or decades from all the rest."""
+    y = task.y
+    usable = np.where(predicted > 0, predicted, y.min()) if is_log else predicted
+    residuals = np.log(y / usable) if is_log else y - predicted
+    doubt = spread / usable if is_log else spread
+    residuals = residuals / (doubt + (np.median(doubt) or 1))
+    sigmas = np.abs(residuals) / (median_abs_deviation(residuals, scale="normal") or np.inf)
+    # Chauvenet's criterion: normal errors would give half a sample this far out.
+    is_far = sigmas > max(3, norm.isf(0.25 / len(y)))
+    reasons = np.where(is_far, [f"{s:.1f} typical errors from its prediction" for s in sigmas], "")
+    reasons = reasons.astype(object)
+    if y.min() > 0:
+        low, high = np.quantile(np.log10(y), [0.05, 0.95])
+        gaps = np.maximum(low - np.log10(y), np.log10(y) - high)
+        for row in np.flatnonzero(gaps > max(_STRAY_DECADES, high - low)):
+            reasons[row] = f"{gaps[row]:.0f} orders of magnitude from the other labels"
+            sigmas[row] = np.inf
+    rows = [row for row in np.argsort(-sigmas, kind="stable") if reasons[row]]
+    columns = {"sample": task.data.index, "measured": y, "predicted": predicted, "reason": reasons}
+    return pd.DataFrame(columns).iloc[rows].reset_index(drop=True)

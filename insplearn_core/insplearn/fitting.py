@@ -1,0 +1,155 @@
+"""From a data set to a validated model."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from insplearn import extras as checks
+from insplearn.dataset import Dataset, numbers_of
+from insplearn.errors import InputError, choose
+from insplearn.estimator import RecipeRegressor
+from insplearn.inputs import Inputs, numbers_in
+from insplearn.intervals import DEFAULT_COVERAGE, Calibration, check_coverage
+from insplearn.metrics import beats, rmse, score, score_spread
+from insplearn.model import Model, TargetModel, train
+from insplearn.recipe import Recipe, load_recipe
+from insplearn.registry import Registry
+from insplearn.result import Evaluation, Result, verdict_for
+from insplearn.task import Task, assign_roles, make_task
+from insplearn.validation import baseline_predictions, held_out_bounds, hold_out
+
+__all__ = ["fit"]
+
+
+def fit(
+    data: Dataset,
+    target: str | Sequence[str] | None = None,
+    *,
+    conditions: Sequence[str] | None = None,
+    channels: Sequence[str] | None = None,
+    recipe: str | os.PathLike[str] | Mapping[str, Any] | Recipe = "auto",
+    group: str | None = None,
+    folds: str | None = None,
+    n_folds: int = 5,
+    batch: str | int | None = None,
+    expert: Sequence[str] = (),
+    extras: bool | None = None,
+    target_scale: str | None = None,
+    coverage: float = DEFAULT_COVERAGE,
+    seed: int = 0,
+    registry: Registry | None = None,
+) -> Result:
+    """Cross-validate a recipe beside three baselines, then fit it on all the samples.
+
+    `folds` and `batch` name columns; `batch` may also be a number of consecutive rows. `expert`
+    names columns to set beside the found features. `extras` adds a learning curve, held-out
+    batches and the compact model; by default the recipe decides.
+    """
+    check_coverage(coverage)
+    chosen = load_recipe(recipe)
+    if target_scale is not None:
+        chosen = load_recipe(chosen.model_dump() | {"target_scale": target_scale})
+    estimator = chosen.build(seed, registry)
+    data = assign_roles(_as_unassigned(data), target, conditions, channels, group)
+    expert = [choose(name, map(str, data.columns), "column") for name in expert]
+    tasks = [
+        make_task(data, name, folds=folds, n_folds=n_folds, seed=seed)
+        for name in _in_order_given(data.having("target"), target)
+    ]
+    wants_extras = chosen.extras if extras is None else extras
+    evaluations, parts = {}, {}
+    for task in tasks:
+        batches = checks.batch_folds(task, batch) if wants_extras or batch is not None else None
+        reference = _reference_features(task, chosen, expert, registry)
+        held = hold_out(estimator, task)
+        training = task.data[task.data.having("channel", "condition", "group")]
+        fitted, domain = train(chosen, seed, training, task.y, registry)
+        calibration = Calibration.learn(
+            task.y, held.predicted, held.spread, task.groups, fitted.is_log_
+        )
+        baselines = baseline_predictions(task, seed, registry)
+        scores = score(task.y, held.predicted)
+        has_skill = beats(task.y, held.predicted, baselines["mean"], task.groups)
+        evaluations[task.target] = evaluation = Evaluation(
+            task=task,
+            predicted=held.predicted,
+            bounds=held_out_bounds(task, held, fitted.is_log_, coverage),
+            coverage_asked=coverage,
+            scores=scores,
+            spread=score_spread(task.y, held.predicted, task.groups),
+            baselines={name: score(task.y, values) for name, values in baselines.items()},
+            has_skill=has_skill,
+            doubtful_labels=checks.doubtful_labels(
+                task, held.predicted, held.spread, fitted.is_log_
+            ),
+            reference_features=reference,
+            batch=checks.batch_score(estimator, task, *batches) if batches else None,
+            learning_curve=checks.learning_curve(estimator, task, scores.rmse, seed)
+            if wants_extras
+            else None,
+            compact_rmse=_compact_rmse(task, seed, registry) if wants_extras else None,
+            notes=_notes(task, fitted, calibration, coverage),
+        )
+        parts[task.target] = TargetModel(
+            task.target,
+            training,
+            task.y,
+            fitted,
+            domain,
+            calibration,
+            verdict_for(evaluation),
+            has_skill,
+        )
+    return Result(Model(chosen, seed, parts), evaluations)
+
+
+def _as_unassigned(data: pd.DataFrame) -> Dataset:
+    """A plain DataFrame's columns are notes here: only what the caller names is an input."""
+    return data if isinstance(data, Dataset) else Dataset(data.set_axis(data.index.astype(str)))
+
+
+def _in_order_given(targets: list[str], given: str | Sequence[str] | None) -> list[str]:
+    if given is None or isinstance(given, str):
+        return targets
+    return list(dict.fromkeys(choose(name, targets, "target") for name in given))
+
+
+def _notes(
+    task: Task, fitted: RecipeRegressor, calibration: Calibration, coverage: float
+) -> list[str]:
+    notes = [*task.data.provenance.get("notes", []), *task.notes]
+    if fitted.is_log_:
+        notes.append(
+            f'"{task.target}" was fitted as its logarithm; the scores are in its own unit.'
+        )
+    if not calibration.supports(coverage):
+        notes.append(
+            f"There are too few independent samples for {coverage:.0%} intervals. "
+            "They reach to the largest error seen, and may cover less."
+        )
+    return notes
+
+
+def _compact_rmse(task: Task, seed: int, registry: Registry | None) -> float | None:
+    if not task.data.having("channel"):
+        return None
+    compact = load_recipe("compact").build(seed, registry)
+    return rmse(task.y, hold_out(compact, task, "Compact model").predicted)
+
+
+def _reference_features(
+    task: Task, recipe: Recipe, columns: Sequence[str], registry: Registry | None
+) -> pd.DataFrame:
+    """The expert's features, for the report alone: the named columns, or else the recipe's."""
+    if columns:
+        return pd.DataFrame({name: numbers_in(task.data, name, empty_ok=True) for name in columns})
+    step = recipe.build_reference(registry)
+    if step is None:
+        return pd.DataFrame()
+    try:
+        found = numbers_of(step.measure_while_fitting(Inputs().fit_transform(task.data), None))
+    except InputError:  # The expert's windows belong to another material or modality.
+        return pd.DataFrame()
+    return found.loc[:, found.notna().mean() > 0.5].reset_index(drop=True)

@@ -1,0 +1,138 @@
+"""The first step of every recipe: the named columns, checked and put in fixed terms."""
+
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from insplearn.conventions import Convention, settle
+from insplearn.dataset import Dataset, Role, channels_of
+from insplearn.errors import InputError, choose, listing
+from insplearn.folds import inner_groups
+from insplearn.spectrum import Array, Spectrum
+
+__all__ = ["Inputs", "as_dataset", "numbers_in"]
+
+GROUP_COLUMN = "(group)"
+MAX_CATEGORIES = 100
+
+
+class Inputs(TransformerMixin, BaseEstimator):
+    """Gives channels one unit and quantity, and turns categories into columns of 0 and 1."""
+
+    def fit(self, X: pd.DataFrame, y: object = None) -> Self:
+        data = as_dataset(X)
+        self.conventions_: dict[str, Convention] = {}
+        self.notes_: list[str] = []
+        for channel in data.having("channel"):
+            self.conventions_[channel], notes = settle(_spectra(data, channel), channel)
+            self.notes_ += notes
+        self.categories_ = {name: _categories(data, name) for name in data.having("condition")}
+        if not self.conventions_ and not self.categories_:
+            raise InputError("There is nothing to learn from. Name --channels or --conditions.")
+        return self
+
+    def fit_transform(self, X: pd.DataFrame, y: object = None) -> Dataset:
+        """As `transform`, with the groups that later steps must keep whole."""
+        table = self.fit(X).transform(X)
+        table[GROUP_COLUMN] = inner_groups(as_dataset(X))
+        table.roles[GROUP_COLUMN] = "group"
+        return table
+
+    def transform(self, X: pd.DataFrame) -> Dataset:
+        data = as_dataset(X)
+        columns: dict[str, Any] = {}
+        for channel, column in self.channel_columns(data).items():
+            columns[channel] = [self.conventions_[channel].apply(s) for s in _spectra(data, column)]
+        for name, categories in self.categories_.items():
+            column = _condition_column(data, name)
+            if not categories:
+                columns[name] = numbers_in(data, column)
+                continue
+            labels = np.array([label.casefold() for label in _labels(data, column)])
+            for category in categories:
+                columns[f"{name}={category}"] = (labels == category.casefold()).astype(float)
+        roles: dict[str, Role] = {
+            name: "channel" if name in self.conventions_ else "condition" for name in columns
+        }
+        return Dataset(columns, index=data.index, roles=roles)
+
+    def channel_columns(self, data: pd.DataFrame) -> dict[str, str]:
+        """The column of `data` that holds each channel. One channel needs no matching name."""
+        present = channels_of(data)
+        if len(present) == len(self.conventions_) == 1 and present[0] == "spectrum":
+            return dict(zip(self.conventions_, present, strict=True))
+        return {channel: choose(channel, present, "channel") for channel in self.conventions_}
+
+
+def as_dataset(frame: pd.DataFrame) -> Dataset:
+    """A `Dataset` as it is. The columns of a plain DataFrame are all inputs."""
+    if isinstance(frame, Dataset):
+        return frame
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError("A recipe takes a Dataset, or a DataFrame with columns of spectra.")
+    channels = channels_of(frame)
+    return Dataset(frame, roles={c: "channel" if c in channels else "condition" for c in frame})
+
+
+def numbers_in(data: Dataset, column: str, *, empty_ok: bool = False) -> Array:
+    """A column as floats, or an error that names the first cell that is not a number."""
+    cells = data[column]
+    values = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    for row in np.flatnonzero(~np.isfinite(values)):
+        cell, place = cells.iloc[row], data.place_of(data.index[row])
+        if not _is_empty(cell):
+            remedy = "Leave the cell empty to fit without this sample" if empty_ok else "Correct it"
+            raise InputError(f'{place}: "{column}" is "{cell}", which is not a number.\n{remedy}.')
+        if not empty_ok:
+            raise _empty_condition(place, column)
+    return values
+
+
+def _condition_column(data: Dataset, name: str) -> str:
+    try:
+        return choose(name, map(str, data.columns), "column")
+    except InputError as error:
+        where = data.provenance.get("location", "The data")
+        raise InputError(f'{where}: the model needs the condition "{name}". {error}') from None
+
+
+def _spectra(data: Dataset, channel: str) -> list[Spectrum]:
+    spectra = list(data[channel].to_numpy())
+    for sample, spectrum in zip(data.index, spectra, strict=True):
+        if not isinstance(spectrum, Spectrum):
+            raise InputError(f'{data.place_of(sample)} has no "{channel}" spectrum.')
+    return spectra
+
+
+def _categories(data: Dataset, column: str) -> list[str]:
+    """The labels of a column of words; none for a column of numbers with a stray word in it."""
+    filled = [cell for cell in data[column] if not _is_empty(cell)]
+    if 2 * pd.to_numeric(pd.Series(filled), errors="coerce").notna().sum() >= len(filled):
+        return []
+    spellings = {label.casefold(): label for label in sorted(_labels(data, column), reverse=True)}
+    if len(spellings) > MAX_CATEGORIES or len(spellings) == len(filled) > 10:
+        raise InputError(
+            f'The condition "{column}" is text with {len(spellings)} different values '
+            f"({listing(spellings.values(), 3)}). Make it a number, or leave it out."
+        )
+    return [spellings[key] for key in sorted(spellings)]
+
+
+def _labels(data: Dataset, column: str) -> list[str]:
+    labels = []
+    for sample, cell in data[column].items():
+        if _is_empty(cell):
+            raise _empty_condition(data.place_of(sample), column)
+        labels.append(f"{cell:g}" if isinstance(cell, Real) else " ".join(str(cell).split()))
+    return labels
+
+
+def _is_empty(cell: object) -> bool:
+    return bool(pd.isna(cell)) or not str(cell).strip()
+
+
+def _empty_condition(place: str, column: str) -> InputError:
+    return InputError(f'{place}: the condition "{column}" is empty. Fill it in.')

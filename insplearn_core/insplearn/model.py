@@ -1,0 +1,125 @@
+"""A fitted model: predictions with intervals and a domain check, for one target or several."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from insplearn.dataset import Dataset, channels_of
+from insplearn.domain import DomainCheck
+from insplearn.errors import InputError, choose
+from insplearn.estimator import RecipeRegressor
+from insplearn.explanation import MAX_EXPLAINED_ROWS, Explanation, explain
+from insplearn.folds import evenly_spaced_rows
+from insplearn.inputs import Inputs, as_dataset
+from insplearn.intervals import DEFAULT_COVERAGE, Calibration
+from insplearn.recipe import Recipe
+from insplearn.registry import Registry
+from insplearn.spectrum import Array
+from insplearn.task import has_all_spectra
+from insplearn.threads import single_threaded_blas
+
+__all__ = ["Model", "TargetModel"]
+
+
+@dataclass(frozen=True)
+class TargetModel:
+    """The model of one target. `verdict` is the first line of its validation."""
+
+    target: str
+    training: Dataset
+    y: Array
+    estimator: RecipeRegressor
+    domain: DomainCheck
+    calibration: Calibration
+    verdict: str
+    has_skill: bool
+
+    @property
+    def inputs(self) -> Inputs:
+        return self.domain.inputs_
+
+
+@dataclass(frozen=True)
+class Model:
+    """`notes` say what happened on loading, such as a refit."""
+
+    recipe: Recipe
+    seed: int
+    targets: dict[str, TargetModel]
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def channels(self) -> list[str]:
+        return list(self.part_for(None).inputs.conventions_)
+
+    @property
+    def warnings(self) -> list[str]:
+        """What anyone who uses these predictions should be told."""
+        return self.notes + [part.verdict for part in self.targets.values() if not part.has_skill]
+
+    def predict(self, data: pd.DataFrame, coverage: float = DEFAULT_COVERAGE) -> pd.DataFrame:
+        """One row a sample and target, in the order of `data`.
+
+        A sample that lacks a spectrum gets NaN, and says so in `reason`.
+        """
+        data = as_dataset(data)
+        is_complete = self._complete_rows(data)
+        complete = data if is_complete.all() else data[is_complete]
+        tables = []
+        for target, part in self.targets.items():
+            numbers = np.full((3, len(data)), np.nan)
+            reasons = np.full(len(data), "a spectrum is missing", dtype=object)
+            predicted, spread = part.estimator.predict(complete, return_std=True)
+            numbers[:, is_complete] = (
+                predicted,
+                *part.calibration.bounds(predicted, spread, coverage),
+            )
+            with single_threaded_blas():
+                reasons[is_complete] = ["; ".join(row) for row in part.domain.reasons(complete)]
+            columns = {"sample": data.index.astype(str), "target": target}
+            columns |= dict(zip(("predicted", "lower", "upper"), numbers, strict=True))
+            tables.append(pd.DataFrame(columns | {"in_domain": reasons == "", "reason": reasons}))
+        if len(tables) == 1:
+            return tables[0]
+        return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
+
+    def explain(
+        self,
+        data: pd.DataFrame | None = None,
+        sample: str | None = None,
+        target: str | None = None,
+    ) -> Explanation:
+        """Explain one sample, or up to 200 spread over `data`, by default the training set."""
+        part = self.part_for(target)
+        data = part.training if data is None else as_dataset(data)
+        data = data[self._complete_rows(data)]
+        if sample is not None:
+            names = data.index.astype(str)
+            data = data[names == choose(sample, names.unique(), "sample with all its spectra")]
+        rows = evenly_spaced_rows(len(data), MAX_EXPLAINED_ROWS)
+        return explain(part.estimator, data.iloc[rows], part.target)
+
+    def part_for(self, target: str | None) -> TargetModel:
+        """The model of a target, by default the first."""
+        return self.targets[
+            choose(target, self.targets, "target") if target else [*self.targets][0]
+        ]
+
+    def _complete_rows(self, data: Dataset) -> np.ndarray:
+        where = data.provenance.get("location", "The data")
+        if self.channels and not channels_of(data):
+            raise InputError(f"{where} has no spectra. Check --spectra and --pattern.")
+        columns = self.part_for(None).inputs.channel_columns(data)
+        is_complete = has_all_spectra(data, list(columns.values()))
+        if not is_complete.any():
+            raise InputError(f"{where}: no sample has every channel ({', '.join(self.channels)}).")
+        return is_complete
+
+
+def train(
+    recipe: Recipe, seed: int, training: Dataset, y: Array, registry: Registry | None
+) -> tuple[RecipeRegressor, DomainCheck]:
+    """Everything in a model that can be made again from its recipe and training data."""
+    with single_threaded_blas():
+        return recipe.build(seed, registry).fit(training, y), DomainCheck().fit(training)

@@ -1,0 +1,88 @@
+"""The report of `fit`."""
+
+import numpy as np
+import pandas as pd
+
+from insplearn.charts import Chart
+from insplearn.explanation import MAX_EXPLAINED_ROWS, can_explain, explain
+from insplearn.folds import evenly_spaced_rows
+from insplearn.model import TargetModel
+from insplearn.report import accuracy, drivers
+from insplearn.report.page import Section, render_page
+from insplearn.result import Evaluation, Result
+
+_MAX_LISTED = 30
+
+
+def fit_report(result: Result) -> str:
+    sections = []
+    for target, found in result.targets.items():
+        part = result.model.targets[target]
+        own = [_accuracy(found, part), _drivers(found, part), _trust(found), _method(result, part)]
+        for section in filter(None, own):
+            section.title += f": {target}" if len(result.targets) > 1 else ""
+            sections.append(section)
+    return render_page(
+        f"Predicting {', '.join(result.targets)}",
+        " ".join(result.verdicts),
+        sections,
+        warning=not all(found.has_skill for found in result.targets.values()),
+    )
+
+
+def _accuracy(found: Evaluation, part: TargetModel) -> Section:
+    n_groups, n_rows = found.task.groups.max() + 1, len(found.predicted)
+    grouped = f", in {n_groups} groups that stay whole" if n_groups < n_rows else ""
+    text = (
+        f"Scores pool the held-out predictions of {len(np.unique(found.task.folds))} folds of "
+        f"{n_rows} samples{grouped}. The whole recipe was fitted again for each fold. The ± is a "
+        f"bootstrap standard deviation."
+    )
+    pictures = [accuracy.parity(found, part.estimator.is_log_), accuracy.best_samples(found)]
+    return Section("Accuracy", [text], [found.score_table], pictures)
+
+
+def _drivers(found: Evaluation, part: TargetModel) -> Section | None:
+    if not can_explain(part.estimator):
+        return None
+    rows = evenly_spaced_rows(len(part.y), MAX_EXPLAINED_ROWS)
+    explanation = explain(part.estimator, part.training.iloc[rows], part.target)
+    section = drivers.drivers_section(explanation, part.y[rows])
+    if not found.has_skill:
+        section.paragraphs.insert(0, "This model has no skill, so what follows describes noise.")
+    expert = found.reference_features
+    names = [n for n in explanation.importance.index if n in explanation.bands and n not in expert]
+    if names and not expert.empty:
+        # A band of a whole-spectrum model has no single value, so its contribution stands in.
+        source = explanation.table if names[0] in explanation.table else explanation.contributions
+        section.pictures.append(drivers.spearman_map(source[names], expert.iloc[rows]))
+    return section
+
+
+def _trust(found: Evaluation) -> Section:
+    section = Section("How far to trust it", found.findings + found.notes)
+    if not found.doubtful_labels.empty:
+        section.tables.append(
+            found.doubtful_labels.head(_MAX_LISTED).rename(columns=str.capitalize)
+        )
+    if curve := found.learning_curve:
+        line = {"RMSE": (np.array(curve.samples), np.array(curve.rmse))}
+        caption = "Learning curve: the same held-out folds, predicted from fewer samples."
+        described = Chart("learning-curve", caption, line, "Held-out RMSE", "Training samples")
+        section.pictures.append(accuracy.chart(described))
+    return section
+
+
+def _method(result: Result, part: TargetModel) -> Section:
+    recipe, inputs = result.model.recipe, part.inputs
+    channels = [f"{k} ({v.modality}, {v.x_unit})" for k, v in inputs.conventions_.items()]
+    facts = {
+        "Data": part.training.provenance.get("location", "given in Python"),
+        "Channels": ", ".join(channels) or "none",
+        "Conditions": ", ".join(inputs.categories_) or "none",
+        "Recipe": ": ".join(filter(None, [recipe.name, recipe.summary])),
+        "Seed": str(result.model.seed),
+    }
+    charts = [c for p in part.estimator.parts_ if hasattr(p, "charts") for c in p.charts()]
+    table = pd.DataFrame(facts.items(), columns=["Setting", "Value"])
+    return Section("How it was made", [], [table], [accuracy.chart(chart) for chart in charts])

@@ -1,0 +1,50 @@
+"""Spectra on axes that follow their modality's conventions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+
+from insplearn.folds import evenly_spaced_rows
+from insplearn.report.page import COLOURS
+from insplearn.spectrum import Array, Spectrum
+from insplearn.units import AXIS_LABELS, XUnit
+
+__all__ = ["draw_spectra", "label_spectral_axis"]
+
+_MAX_LINES = 150
+
+
+def label_spectral_axis(axes: Axes, x_unit: XUnit) -> None:
+    """Infrared spectra are read with wavenumber falling to the right."""
+    axes.set_xlabel(AXIS_LABELS[x_unit])
+    axes.xaxis.set_inverted(x_unit == "cm-1")
+
+
+def draw_spectra(
+    axes: Axes, spectra: Sequence[Spectrum], x_unit: XUnit, values: Array | None = None
+) -> LineCollection:
+    """Up to 150 of the spectra, coloured by `values`. A lone spike does not set the scale."""
+    rows = evenly_spaced_rows(len(spectra), _MAX_LINES)
+    shown = [spectra[row].to(x_unit) for row in rows]
+    is_crowded = len(shown) > 5
+    lines = LineCollection(
+        [np.column_stack([spectrum.x, spectrum.y]) for spectrum in shown],
+        linewidths=0.7 if is_crowded else 1.8,
+        alpha=0.7 if is_crowded else 1,
+        rasterized=is_crowded,
+    )
+    if values is None:
+        lines.set_color(COLOURS[0])
+    else:
+        lines.set_array(values[rows])
+    axes.add_collection(lines)
+    axes.set_xlim(min(s.x[0] for s in shown), max(s.x[-1] for s in shown))
+    low = np.quantile([spectrum.y.min() for spectrum in shown], 0.1)
+    high = np.quantile([spectrum.y.max() for spectrum in shown], 0.98)
+    margin = 0.06 * (high - low) or 1
+    axes.set_ylim(low - margin, high + margin)
+    axes.set_ylabel((shown[0].quantity or "signal").capitalize())
+    label_spectral_axis(axes, x_unit)
+    return lines

@@ -1,0 +1,167 @@
+"""Saves and opens `model.insplearn`. The layout is described in docs/model-file.md."""
+
+import io
+import json
+import os
+import warnings
+import zipfile
+import zlib
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from insplearn.dataset import Dataset
+from insplearn.errors import InputError
+from insplearn.files import atomic_path, check_writable
+from insplearn.intervals import Calibration
+from insplearn.model import Model, TargetModel, train
+from insplearn.recipe import Recipe
+from insplearn.registry import Registry, installed
+from insplearn.spectrum import Array
+from insplearn.storage import cache, tables
+
+FORMAT_VERSION = 1
+MAX_BYTES = 8 * 2**30
+
+_LIBRARIES = ("insplearn", "numpy", "pandas", "scikit-learn", "scipy", "skops")
+_REFERENCE_ROWS = 16
+_TOLERANCE = 1e-6
+_SIGNS_OF_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError)
+
+
+def save_model(
+    model: Model,
+    path: str | os.PathLike[str],
+    *,
+    overwrite: bool = False,
+    registry: Registry | None = None,
+) -> None:
+    path = Path(path)
+    check_writable([path], overwrite=overwrite)
+    manifest: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "libraries": {name: version(name) for name in _LIBRARIES},
+        "plugins": model.recipe.plugins(registry),
+        "recipe": model.recipe.model_dump(),
+        "seed": model.seed,
+        "targets": [],
+    }
+    with atomic_path(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        for number, (target, part) in enumerate(model.targets.items()):
+            training, values = tables.pack(part.training)
+            manifest["targets"].append(
+                {
+                    "name": target,
+                    "verdict": part.verdict,
+                    "has_skill": part.has_skill,
+                    "y": part.y,
+                    "training": training,
+                    "calibration": asdict(part.calibration),
+                    "reference_predictions": part.estimator.predict(_reference_rows(part.training)),
+                }
+            )
+            with archive.open(f"{number}/spectra.npy", "w", force_zip64=True) as member:
+                np.save(member, values, allow_pickle=False)
+            fitted = cache.dump([part.estimator, part.domain])
+            archive.writestr(f"{number}/fitted.skops", fitted, zipfile.ZIP_DEFLATED, 1)
+        text = json.dumps(
+            manifest, default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v)
+        )
+        archive.writestr("manifest.json", text, zipfile.ZIP_DEFLATED)
+
+
+def load_model(path: str | os.PathLike[str], *, registry: Registry | None = None) -> Model:
+    """Open a model file, or the folder that `fit` wrote. No code in the file is ever run.
+
+    Where the cached estimator cannot be used, or no longer gives the stored predictions, the
+    recipe is fitted again on the stored training data, and `Model.notes` says so.
+    """
+    path = Path(path) / "model.insplearn" if Path(path).is_dir() else Path(path)
+    registry = registry or installed()
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+                raise InputError(f"{path} unpacks to more than the limit of 8 GiB.")
+            manifest = json.loads(archive.read("manifest.json"))
+            _check_compatible(manifest, path, registry)
+            recipe, seed = Recipe(**manifest["recipe"]), int(manifest["seed"])
+            stored = [_Stored(archive, *numbered) for numbered in enumerate(manifest["targets"])]
+            model = Model(recipe, seed, {})
+    except InputError:
+        raise
+    except (*_SIGNS_OF_DAMAGE, RecursionError) as error:
+        raise InputError(
+            f"{path} is damaged, or is not an insplearn model ({error}). "
+            "Give the model.insplearn that `insplearn fit` wrote."
+        ) from error
+    for target in stored:
+        model.targets[target.name] = target.revive(model, registry)
+    return model
+
+
+class _Stored:
+    """One target as the file holds it."""
+
+    def __init__(self, archive: zipfile.ZipFile, number: int, entry: dict[str, Any]) -> None:
+        values = np.load(io.BytesIO(archive.read(f"{number}/spectra.npy")), allow_pickle=False)
+        self.name, self.verdict = str(entry["name"]), str(entry["verdict"])
+        self.has_skill = bool(entry["has_skill"])
+        self.training = tables.unpack(entry["training"], values)
+        self.y = np.array(entry["y"], dtype=float)
+        self.expected = np.array(entry["reference_predictions"], dtype=float)
+        arrays = {k: np.array(entry["calibration"][k], dtype=float) for k in ("errors", "weights")}
+        self.calibration = Calibration(**entry["calibration"] | arrays)
+        member = f"{number}/fitted.skops"
+        self.cache = archive.read(member) if member in archive.namelist() else b""
+
+    def revive(self, model: Model, registry: Registry) -> TargetModel:
+        try:
+            with warnings.catch_warnings():
+                # Another scikit-learn warns; the reference predictions are the real test.
+                warnings.simplefilter("ignore")
+                estimator, domain = cache.restore(self.cache, registry)
+                domain.reasons(self.training.iloc[:1])
+                if not self._drift(estimator) <= _TOLERANCE * np.abs(self.y).max():
+                    raise cache.UnusableCacheError("it no longer gives the stored predictions")
+        except Exception as error:  # Whatever is wrong with a cache, the recipe can replace it.
+            estimator, domain = train(model.recipe, model.seed, self.training, self.y, registry)
+            model.notes.append(
+                f"The model of {self.name} was refitted from its recipe, because its cache was "
+                f"unusable: {error}. Its reference predictions moved by up to "
+                f"{self._drift(estimator):.3g}."
+            )
+        return TargetModel(
+            self.name,
+            self.training,
+            self.y,
+            estimator,
+            domain,
+            self.calibration,
+            self.verdict,
+            self.has_skill,
+        )
+
+    def _drift(self, estimator: Any) -> float:
+        predicted: Array = estimator.predict(_reference_rows(self.training))
+        return float(np.abs(predicted - self.expected).max())
+
+
+def _reference_rows(training: Dataset) -> Dataset:
+    return training.iloc[:: max(1, len(training) // _REFERENCE_ROWS)]
+
+
+def _check_compatible(manifest: dict[str, Any], path: Path, registry: Registry) -> None:
+    if manifest["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has the newer format {manifest['format_version']}, and this insplearn reads "
+            f"up to {FORMAT_VERSION}. Upgrade insplearn."
+        )
+    for used in manifest["plugins"]:
+        if used["name"] not in {part.name for part in registry.components(used["kind"])}:
+            raise InputError(
+                f'{path} uses the {used["kind"]} "{used["name"]}" of the plugin "{used["plugin"]}"'
+                ", which is not installed. Install that plugin; `insplearn plugins` lists faults."
+            )

@@ -1,0 +1,103 @@
+"""What is to be learned: the usable rows of a data set, one target, and the outer folds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from insplearn.dataset import Dataset
+from insplearn.errors import InputError, choose, listing
+from insplearn.folds import (
+    MIN_INNER_GROUPS,
+    Codes,
+    folds_from_column,
+    linked_groups,
+    random_folds,
+    splits,
+)
+from insplearn.inputs import Inputs, numbers_in
+from insplearn.spectrum import Array, Spectrum
+
+__all__ = ["Task", "assign_roles", "has_all_spectra", "make_task"]
+
+MIN_SAMPLES = 8
+MAX_SAMPLES = 100_000
+_MIN_TRAINING_ROWS = 4
+
+
+@dataclass(frozen=True)
+class Task:
+    """`notes` say what was left out or assumed."""
+
+    data: Dataset
+    target: str
+    y: Array
+    groups: Codes
+    folds: Codes
+    notes: list[str]
+
+
+def assign_roles(
+    data: Dataset,
+    target: str | Sequence[str] | None,
+    conditions: Sequence[str] | None = None,
+    channels: Sequence[str] | None = None,
+    group: str | None = None,
+) -> Dataset:
+    """The data with these roles. What is not named keeps the role that its source gave it."""
+    targets = [target] if isinstance(target, str) else target
+    try:
+        named = data.with_roles(
+            targets=targets, conditions=conditions, channels=channels, group=group
+        )
+    except InputError as error:
+        where = data.provenance.get("location")
+        raise InputError(f"{where}: {error}" if where else str(error)) from None
+    if not named.having("target"):
+        raise InputError("Name the column to predict with --target.")
+    return named
+
+
+def make_task(
+    data: Dataset, target: str, *, folds: str | None = None, n_folds: int = 5, seed: int = 0
+) -> Task:
+    """Leave out the rows without a target or a spectrum, and assign the rest to folds."""
+    if n_folds < 2 or not 0 <= seed < 2**32:
+        raise InputError("--n-folds must be 2 or more, and --seed from 0 to 4294967295.")
+    y = numbers_in(data, target, empty_ok=True)
+    has_target, has_spectra = np.isfinite(y), has_all_spectra(data)
+    notes = [
+        f"Left out, without {what} ({np.sum(~present)}): {listing(data.index[~present])}."
+        for what, present in ((f'"{target}"', has_target), ("a spectrum", has_spectra))
+        if not present.all()
+    ]
+    data, y = data[has_target & has_spectra], y[has_target & has_spectra]
+    if not MIN_SAMPLES <= len(data) <= MAX_SAMPLES:
+        raise InputError(
+            f'{len(data)} samples have "{target}" and every spectrum; a fit takes {MIN_SAMPLES} '
+            f"to {MAX_SAMPLES:,}. {' '.join(notes)}"
+        )
+    if np.ptp(y) == 0:
+        raise InputError(f'"{target}" is {y[0]:g} in every row, so there is nothing to learn.')
+    notes += Inputs().fit(data).notes_
+    groups = linked_groups(data)
+    if groups.max() == 0:
+        raise InputError("All samples are one group, so none can be held out. Check --group.")
+    if folds is None:
+        assigned = random_folds(groups, n_folds, seed)
+    else:
+        assigned = folds_from_column(data, choose(folds, map(str, data.columns), "column"))
+    trainings = [train for train, _ in splits(assigned)]
+    if min(map(len, trainings)) < _MIN_TRAINING_ROWS:
+        raise InputError("One group or fold holds nearly every sample. Check --group and --folds.")
+    if min(len(np.unique(groups[train])) for train in trainings) < MIN_INNER_GROUPS:
+        notes.append(
+            f"With only {groups.max() + 1} groups, inner folds split by row. "
+            "The outer folds, which give the scores, keep groups whole."
+        )
+    return Task(data, target, y, groups, assigned, notes)
+
+
+def has_all_spectra(data: Dataset, channels: Sequence[str] | None = None) -> np.ndarray:
+    cells = data[list(data.having("channel") if channels is None else channels)].to_numpy()
+    return np.array([all(isinstance(cell, Spectrum) for cell in row) for row in cells], dtype=bool)

@@ -1,0 +1,249 @@
+"""The many tables that one set of spectra can be turned into, and where each column comes from."""
+
+from dataclasses import dataclass
+from itertools import combinations, pairwise
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from insplearn.dataset import channels_of, numbers_of
+from insplearn.features import Band, spectra_in
+from insplearn.folds import Codes
+from insplearn.grid import Grid
+from insplearn.inputs import as_dataset
+from insplearn.recipe import build_part
+from insplearn.registry import Kind, installed
+from insplearn.spectrum import Array
+from insplearn.steps import AddFeatures
+from insplearn_plugins.ensemble import signals
+
+MAX_POINTS = 1024
+N_BANDS = 24
+
+# Derivative order, and smoothing as a share of the range.
+_BINNED_FILTERS = ((0, 0.001), (1, 0.004), (2, 0.012))
+_PEAK_SMOOTHINGS = (0.004, 0.012)
+_N_BINS = 32
+_MIN_OVERLAP = 0.8
+_MAX_FULLY_PAIRED = 4
+
+
+@dataclass(frozen=True)
+class View:
+    """A table to learn from.
+
+    "curve" is a stretch of some sources, side by side. "peaks" and "summary" hold features of
+    those sources, and "numbers" the conditions and any features from earlier steps.
+    """
+
+    kind: str
+    sources: tuple[int, ...] = ()
+    order: int = 0
+    smoothing: float = 0.0
+    start: float = 0.0
+    stop: float = 1.0
+    normalised: bool = False
+
+
+@dataclass(frozen=True)
+class Source:
+    """A channel, as it is or preprocessed, or the change in shape between two channels."""
+
+    channels: tuple[str, ...]
+    grid: Grid
+    preprocessor: Any = None
+
+    def sample(self, X: pd.DataFrame) -> Array:
+        """One matrix for each channel."""
+        frame = X[list(self.channels)]
+        frame = frame if self.preprocessor is None else self.preprocessor.transform(frame)
+        return np.stack([self.grid.sample(spectra_in(frame, name)) for name in self.channels])
+
+
+class Viewer(BaseEstimator):
+    """Learns the grids and peak windows that views need. It never sees a target.
+
+    With `enrich`, it adds differences between channels, and what modality plugins contribute.
+    """
+
+    def __init__(self, enrich: bool = True) -> None:
+        self.enrich = enrich
+
+    def fit(self, X: pd.DataFrame) -> Self:
+        self.look_while_fitting(X)
+        return self
+
+    def look_while_fitting(self, X: pd.DataFrame) -> "Views":
+        self.channels_ = channels_of(X)
+        self.numbers_ = [name for name in X.columns if name not in self.channels_]
+        self.sources_ = [Source((name,), _grid_of(X, name)) for name in self.channels_]
+        self.featurizers_: dict[int, list[AddFeatures]] = {}
+        if self.enrich:
+            self.sources_ += self._differences(X)
+            self._add_contributions(X)
+        self.bands_: dict[str, list[Band]] = {}
+        self.players_of_source_ = [self._add_bands(source) for source in self.sources_]
+        self.players_ = [*self.bands_, *self.numbers_]
+        self.scales_: dict[str, float] = {}
+        self.windows_: dict[str, Codes] = {}
+        return self.look(X)
+
+    def look(self, X: pd.DataFrame) -> "Views":
+        return Views(self, X)
+
+    def _differences(self, X: pd.DataFrame) -> list[Source]:
+        plain = self.sources_
+        sources = []
+        for a, b in combinations(plain, 2) if len(plain) <= _MAX_FULLY_PAIRED else pairwise(plain):
+            low, high = max(a.grid.low, b.grid.low), min(a.grid.high, b.grid.high)
+            widest = max(a.grid.high - a.grid.low, b.grid.high - b.grid.low)
+            if a.grid.x_unit == b.grid.x_unit and high - low >= _MIN_OVERLAP * widest:
+                grid = Grid(low, high, min(a.grid.size, b.grid.size), a.grid.x_unit)
+                sources.append(Source(a.channels + b.channels, grid))
+        return sources
+
+    def _add_contributions(self, X: pd.DataFrame) -> None:
+        for number, channel in enumerate(self.channels_):
+            alone = as_dataset(X[[channel]])
+            modality = spectra_in(alone, channel)[0].modality
+            for part in _contributed("preprocessor", modality):
+                cleaned = part.fit(alone).transform(alone)
+                self.sources_.append(Source((channel,), _grid_of(cleaned, channel), part))
+            steps = [AddFeatures(part).fit(alone) for part in _contributed("featurizer", modality)]
+            self.featurizers_[number] = steps
+
+    def _add_bands(self, source: Source) -> Codes:
+        """The player, in explanations, that each of a source's points counts towards."""
+        is_single = len(source.channels) == 1
+        grid = (
+            self.sources_[self.channels_.index(source.channels[0])].grid
+            if is_single
+            else source.grid
+        )
+        edges = np.linspace(grid.low, grid.high, N_BANDS + 1).tolist()
+        names = []
+        for low, high in pairwise(edges):
+            bands = [Band(channel, low, high, grid.x_unit) for channel in source.channels]
+            names.append(" to ".join([*source.channels[:-1], str(bands[-1])]))
+            self.bands_.setdefault(names[-1], bands)
+        players = np.array([list(self.bands_).index(name) for name in names])
+        return players[np.searchsorted(edges[1:-1], source.grid.x)]
+
+
+class Views:
+    """The views of some rows. What a view must learn, it learns from the first rows it sees."""
+
+    def __init__(self, viewer: Viewer, X: pd.DataFrame) -> None:
+        self.viewer, self.X = viewer, X
+        self._memory: dict[object, Any] = {}
+
+    def __getitem__(self, view: View) -> Array:
+        return self._columns(view)[0]
+
+    def players(self, view: View) -> Codes:
+        """For each column, its place in `Viewer.players_`."""
+        return self._columns(view)[1]
+
+    def _columns(self, view: View) -> tuple[Array, Codes]:
+        if view.kind == "numbers":
+            values = self._remember(view, lambda: numbers_of(self.X).to_numpy())
+            return values, len(self.viewer.bands_) + np.arange(values.shape[1])
+        make = {"curve": self._curve, "peaks": self._peaks, "summary": self._summary}[view.kind]
+        blocks = [block for source in view.sources for block in make(view, source)]
+        if len(blocks) == 1:
+            return blocks[0]
+        return np.hstack([values for values, _ in blocks]), np.hstack([who for _, who in blocks])
+
+    def _curve(self, view: View, source: int) -> list[tuple[Array, Codes]]:
+        whole = self._filtered(source, view.order, view.smoothing)
+        size = whole.shape[-1]
+        start = min(int(view.start * size), size - 3)
+        window = slice(start, max(int(view.stop * size), start + 3))
+        parts = whole[..., window]
+        values = _change(
+            [signals.standard_normal_variate(p) if view.normalised else p for p in parts]
+        )
+        if len(view.sources) > 1:
+            # Side by side, channels count equally whatever their units.
+            spread = np.sqrt(values.var(axis=0).sum())
+            values = values / self.viewer.scales_.setdefault(f"{view} {source}", float(spread or 1))
+        return [(values, self._players_along(source, size)[window])]
+
+    def _peaks(self, view: View, source: int) -> list[tuple[Array, Codes]]:
+        def measure() -> list[tuple[Array, Codes]]:
+            shapes = [signals.standard_normal_variate(each) for each in self._sampled(source)]
+            sharp = [signals.sharpness(shape, view.smoothing) for shape in shapes]
+            key = f"{source} {view.smoothing}"
+            if key not in self.viewer.windows_:
+                self.viewer.windows_[key] = signals.peak_windows(np.vstack(sharp))
+            windows = self.viewer.windows_[key]
+            features = [signals.peak_features(*p, windows) for p in zip(shapes, sharp, strict=True)]
+            players = self.viewer.players_of_source_[source][windows[:, 1]]
+            return [(_change(features), np.repeat(players, 3))]
+
+        return self._remember(("peaks", source, view.smoothing), measure)
+
+    def _summary(self, view: View, source: int) -> list[tuple[Array, Codes]]:
+        def measure() -> list[tuple[Array, Codes]]:
+            raw = self._sampled(source)
+            spreads = np.maximum(raw.std(axis=2, keepdims=True), 1e-300)
+            tables = [signals.binned(_change(list(raw)), _N_BINS // 2)]
+            for order, smoothing in _BINNED_FILTERS:
+                filtered = self._filtered(source, order, smoothing)
+                level = raw.mean(axis=2, keepdims=True) if order == 0 else 0
+                tables.append(signals.binned(_change(list((filtered - level) / spreads)), _N_BINS))
+            blocks = [(table, self._players_along(source, table.shape[1])) for table in tables]
+            for smoothing in _PEAK_SMOOTHINGS:
+                blocks += self._peaks(View("peaks", smoothing=smoothing), source)
+            steps = self.viewer.featurizers_.get(source, [])
+            return blocks + [self._contributed_features(step, source) for step in steps]
+
+        return self._remember(("summary", source), measure)
+
+    def _contributed_features(self, step: AddFeatures, source: int) -> tuple[Array, Codes]:
+        values = step.transform(as_dataset(self.X[step.columns_]))[step.names_].to_numpy(
+            dtype=float
+        )
+        grid, known = self.viewer.sources_[source].grid, getattr(step.part_, "bands_", {})
+        whole = [Band("", grid.low, grid.high, grid.x_unit)]
+        centres = [(known.get(name) or whole)[0].centre_in(grid.x_unit) for name in step.names_]
+        points = np.searchsorted(grid.x[:-1], centres)
+        return values, self.viewer.players_of_source_[source][points]
+
+    def _sampled(self, source: int) -> Array:
+        return self._remember(source, lambda: self.viewer.sources_[source].sample(self.X))
+
+    def _filtered(self, source: int, order: int, smoothing: float) -> Array:
+        return self._remember(
+            (source, order, smoothing),
+            lambda: np.stack(
+                [signals.derivative(v, order, smoothing) for v in self._sampled(source)]
+            ),
+        )
+
+    def _players_along(self, source: int, size: int) -> Codes:
+        players = self.viewer.players_of_source_[source]
+        return players[((np.arange(size) + 0.5) * len(players) / size).astype(int)]
+
+    def _remember(self, key: object, make: Any) -> Any:
+        if key not in self._memory:
+            self._memory[key] = make()
+        return self._memory[key]
+
+
+def _change(parts: list[Array]) -> Array:
+    return parts[0] if len(parts) == 1 else parts[1] - parts[0]
+
+
+def _grid_of(X: pd.DataFrame, channel: str) -> Grid:
+    return Grid.shared_by(spectra_in(X, channel), max_size=MAX_POINTS)
+
+
+def _contributed(kind: Kind, modality: str | None) -> list[Any]:
+    parts = []
+    for component in installed().components(kind):
+        if modality in component.auto_for:
+            parts.append(build_part(kind, component.name))
+    return parts
