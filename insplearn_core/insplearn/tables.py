@@ -14,6 +14,7 @@ from functools import cached_property
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from insplearn.errors import InputError
 
@@ -45,7 +46,13 @@ _NUMBER_WITH = {
     )
     for mark, grouping in (".,", ",.")
 }
-_TYPOGRAPHY = str.maketrans("−–\u00a0\u202f\u2009’", "--   '")
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,99}(?:\.[0-9]*)?")
+_UNIT = re.compile(r"(?<=\d )[^\d\s.,+-][^\s]*$|(?<=\d)[^\d\s.,+-]+$")
+_TYPOGRAPHY = str.maketrans("−–\u00a0\u202f\u2009’．－０１２３４５６７８９", "--   '.-0123456789")
+
+
+class _StoredNumber(str):
+    """The text of a number that a workbook holds as a number, so that its point is certain."""
 
 
 def is_blank(text: str) -> bool:
@@ -55,6 +62,8 @@ def is_blank(text: str) -> bool:
 
 def parse_number(text: str, decimal: str = ".") -> float | None:
     """A finite number with this decimal mark, and perhaps thousands separators. Else `None`."""
+    if decimal == "." and _PLAIN_NUMBER.fullmatch(text):
+        return float(text)
     plain = text if text.isascii() else text.translate(_TYPOGRAPHY)
     if not _NUMBER_WITH[decimal].fullmatch(plain):
         return None
@@ -67,7 +76,7 @@ def decimal_marks(texts: Iterable[str]) -> set[str]:
     """The decimal marks that these cells prove. "1,5" proves the comma; "1,500" proves nothing."""
     marks: set[str] = set()
     for text in texts:
-        if "," in text or ("." in text and "." not in marks):
+        if "," in text or ("." in text and "." not in marks and type(text) is str):
             valid = [mark for mark in ".," if parse_number(text, mark) is not None]
             if len(valid) == 1:
                 marks.update(valid)
@@ -112,8 +121,11 @@ class Table:
         return [row[column] for row in self.rows]
 
     def values(self, column: int) -> list[float | str]:
-        """A column's numbers as floats, its empty cells as NaN, and its other cells as text."""
-        texts = self.texts(column)
+        """A column's numbers as floats, its empty cells as NaN, and its other cells as text.
+
+        A unit that follows every number, as in "30 °C" or "45%", is dropped.
+        """
+        texts = _without_shared_unit(self.texts(column))
         numbers = self.numbers(texts, f'column "{self.names[column]}"')
         cells = list(zip(texts, numbers, strict=True))
         # "Na" and "null" can be categories, so they count as empty only among numbers.
@@ -128,25 +140,32 @@ class Table:
 
         Whether "1,500" is 1.5 or 1500 is settled by these cells, or else by the whole table.
         """
-        marks = decimal_marks(texts) or self._decimal_marks
-        if self.cells.worksheet is not None:
-            marks = marks | {"."}
-        elif not marks:
-            marks = {".", ","} if self.cells.separator == ";" else set()
+        marks = decimal_marks(texts) or self._likely_marks(texts)
         numbers = []
         for text in texts:
             number = parse_number(text)
-            if "," in text or ("." in text and marks == {","}):
+            if "," in text or ("." in text and "." not in marks and type(text) is str):
                 with_comma = parse_number(text, ",")
-                if None not in (number, with_comma) and not marks:
+                if number is not None and with_comma is not None and not marks:
+                    low, high = sorted([number, with_comma], key=abs)
                     raise InputError(
-                        f'{self.cells.path}, {place}: "{text}" could be {with_comma:g} or '
-                        f"{number:g}. Write it with a decimal point and no thousands separator."
+                        f'{self.cells.path}, {place}: "{text}" could be {low:g} or {high:g}. Use '
+                        "one decimal mark in the whole file, and no thousands separator."
                     )
                 if number is None or (with_comma is not None and "," in marks):
                     number = with_comma
             numbers.append(number)
         return numbers
+
+    def _likely_marks(self, texts: Sequence[str]) -> set[str]:
+        """The decimal marks of cells that prove none themselves; none if that is in doubt."""
+        typed = [text for text in texts if type(text) is str and _is_number(text)]
+        used = {mark for mark in ".," if any(mark in text for text in typed)}
+        if not self._decimal_marks:
+            return used if self.cells.separator == ";" else set() if "," in used else {"."}
+        # Grouped thousands come with smaller numbers. Without any, the marks may just be mixed.
+        has_small = any(text.lstrip("-").isdigit() and len(text) <= 3 for text in texts)
+        return self._decimal_marks if has_small or used <= self._decimal_marks else set()
 
     @cached_property
     def _decimal_marks(self) -> set[str]:
@@ -209,6 +228,19 @@ def _is_number(text: str) -> bool:
     return parse_number(text) is not None or parse_number(text, ",") is not None
 
 
+def _without_shared_unit(texts: list[str]) -> list[str]:
+    first = _UNIT.search(next(filter(None, texts), ""))
+    if not first:
+        return texts
+    bare = [text.removesuffix(first[0]).rstrip() for text in texts]
+    pairs = zip(texts, bare, strict=True)
+    return (
+        bare
+        if all(not text or (rest != text and _is_number(rest)) for text, rest in pairs)
+        else texts
+    )
+
+
 def _header_position(cells: Cells) -> int:
     """The first row that spans most of the table, unless a better header follows it at once."""
     rows = cells.rows[:_ROWS_SAMPLED]
@@ -252,6 +284,7 @@ def _delimited(path: Path) -> Cells:
     decoded = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
     if decoded is None or "\0" in (text := str(decoded).rstrip("\0\x1a")):
         raise InputError(f"{path} is not text. Save it as CSV (UTF-8) or as .xlsx.")
+    text = normalize("NFC", text)
     declared = re.match(r'"?sep=(.)"?[,;]*(?=[\r\n])', text)
     text = text[declared.end() :] if declared else text
     separator = declared[1] if declared else max(_SEPARATORS, key=lambda s: _fit_of(s, text))
@@ -321,10 +354,14 @@ def _worksheet(path: Path, sheet: Any) -> Cells:
 def _shown(cell: Any) -> str:
     """A cell as text. A number keeps all its digits, and the zeros that its format puts first."""
     value = cell.value
+    if type(value) in (int, float) and (cell.number_format or "").endswith("0%"):
+        value = float(f"{100 * value:.15g}")  # As shown, and as its CSV export would have it.
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
         value = int(value)
     if type(value) is int and set(cell.number_format or "") == {"0"}:
         return str(value).zfill(len(cell.number_format))
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         value = value.date()
-    return "" if value is None else str(value).strip()
+    if isinstance(value, float):
+        return _StoredNumber(value)
+    return "" if value is None else normalize("NFC", str(value).strip())

@@ -33,8 +33,8 @@ def channel_table(checkup: Checkup) -> pd.DataFrame:
             "channel": c.name,
             "spectra": c.spectra,
             "modality": c.modality or "unstated",
-            "shared range": "{:.5g} to {:.5g} {}".format(*c.x_range, c.x_unit or "(unit unstated)"),
-            "values": "{:.3g} to {:.3g} ({})".format(*c.y_range, c.quantity or "unstated"),
+            "shared range": f"{c.x_range[0]:.5g} to {c.x_range[1]:.5g} {c.x_unit or '(no unit)'}",
+            "values": f"{c.y_range[0]:.3g} to {c.y_range[1]:.3g} ({c.quantity or 'unstated'})",
             "points": " to ".join(map(str, dict.fromkeys(c.points))),
         }
         for c in checkup.channels

@@ -7,7 +7,7 @@ The numbers resemble those of pBTTT doped with F4TCNQ, but are not fitted to any
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -38,7 +38,7 @@ _WAVELENGTHS_NM = {"postanneal": np.arange(300, 951, 2.0), "postdope": np.arange
 _ORDER_SPREAD = 0.16
 _ABSORBANCE_NOISE = 0.0012
 
-Conditions = pd.DataFrame | Mapping[str, ArrayLike]
+Conditions: TypeAlias = pd.DataFrame | Mapping[str, ArrayLike]
 
 
 class SyntheticFilms(Source):

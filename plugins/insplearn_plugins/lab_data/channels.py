@@ -26,10 +26,15 @@ _NOISE = re.compile(
 )
 _WORD = re.compile(r"(?<![a-z])(?:ch|channel|day|week|step|stage|cycle)[-_ ]?\d+|[^\W\d_]+|\d+")
 _STATE = "anneal(?:ed|ing)?|dop(?:e|ed|ing)|cast|spun"
-_MEASUREMENT = re.compile(
+_STAGE = re.compile(
     f"(?:pre|post|as|un|de|before|after)?(?:{_STATE})|pre|post|before|after|pristine"
-    "|uv|vis|uvvis|uvvisnir|nir|ir|ftir|raman|pl"
 )
+_TECHNIQUES = {
+    **dict.fromkeys(("uv", "vis", "uvvis", "uvvisnir", "nir"), "uvvis"),
+    **dict.fromkeys(("ir", "ftir"), "ftir"),
+    "raman": "raman",
+    "pl": "pl",
+}
 _MOST_NUMBERED_CHANNELS = 8
 
 
@@ -40,7 +45,7 @@ def words_of(text: str) -> tuple[str, ...]:
 
 def measurement_words(text: str) -> list[str]:
     """The words that are known to name a technique, or a stage of processing."""
-    return [word for word in words_of(text) if _MEASUREMENT.fullmatch(word)]
+    return [word for word in words_of(text) if word in _TECHNIQUES or _STAGE.fullmatch(word)]
 
 
 def mentions(text: str, channel: str) -> bool:
@@ -71,9 +76,10 @@ def pick_channels(groups: dict[str, list[Entry]], wanted: Sequence[str]) -> dict
             naming = {n: [e for e in g if mentions(e.rest, channel)] for n, g in groups.items()}
             found = {name: group for name, group in naming.items() if group}
         if not found and len(wanted) == len(groups) == 1:
-            [(name, group)] = groups.items()
-            names_another = name != UNNAMED or any(measurement_words(e.rest) for e in group)
-            found = groups if channel == UNNAMED or not names_another else {}
+            [group] = groups.values()
+            names = {f"{entry.channel or ''}/{entry.rest}" for entry in group}
+            if channel == UNNAMED or not any(_names_another(name, channel) for name in names):
+                found = groups
         if len(found) != 1:
             cause = "could be any of" if found else "is not among those in the file names:"
             raise InputError(
@@ -84,6 +90,13 @@ def pick_channels(groups: dict[str, list[Entry]], wanted: Sequence[str]) -> dict
     return picked
 
 
+def _names_another(text: str, channel: str) -> bool:
+    """Whether a name rules the channel out: "postdope" is not "postanneal", but "uv" can be."""
+    words = measurement_words(text)
+    named, wanted = ({_TECHNIQUES.get(w) for w in ws} - {None} for ws in (words, words_of(channel)))
+    return any(map(_STAGE.fullmatch, words)) or bool(named and wanted and named != wanted)
+
+
 def rare_channels(groups: dict[str, list[Entry]]) -> list[str]:
     """Those that few samples have, such as the "old" of a stray S3_old.csv."""
     counts = {name: len({entry.sample for entry in group}) for name, group in groups.items()}
@@ -92,22 +105,38 @@ def rare_channels(groups: dict[str, list[Entry]]) -> list[str]:
 
 
 def _labels(entries: Sequence[Entry]) -> list[str]:
-    words = [words_of(entry.rest) for entry in entries]
-    samples = [entry.sample for entry in entries]
-    telling = {word for word in _telling(samples, words) if not word.isdigit()}
+    # Samples are mostly named alike, so each set of names is looked at once.
+    forms = [(entry.rest, entry.path.suffix) for entry in entries]
+    forms_of: dict[str | None, set[tuple[str, str]]] = defaultdict(set)
+    for entry, form in zip(entries, forms, strict=True):
+        forms_of[entry.sample].add(form)
+    kinds = Counter(map(frozenset, forms_of.values()))
+    alike = [(number, form) for number, kind in enumerate(kinds) for form in sorted(kind)]
+    labels = _labels_of_forms([n for n, _ in alike], [f for _, f in alike], list(kinds.values()))
+    label_of = {form: label for (_, form), label in zip(alike, labels, strict=True)}
+    return [label_of[form] for form in forms]
+
+
+def _labels_of_forms(
+    samples: list[int], forms: list[tuple[str, str]], counts: list[int]
+) -> list[str]:
+    """The channel of each name and suffix. `counts[sample]` samples are named as that one is."""
+    words = [words_of(rest) for rest, _ in forms]
+    differences = set().union(*_differences(samples, words).values())
+    telling = {word for word in differences if not word.isdigit()}
     if telling & {"a", "b"}:  # Replicates lettered a, b, c.
         telling -= set("abcdefgh")
     labels = [tuple(word for word in own if word in telling) for own in words]
 
     numbers = [tuple(filter(str.isdigit, own)) for own in words]
-    settings = _settings(list(zip(samples, labels, strict=True)), numbers)
+    settings = _settings(list(zip(samples, labels, strict=True)), numbers, counts)
     labels = [
         label + tuple(n for n in own if n in settings.get(label, ()))
         for label, own in zip(labels, numbers, strict=True)
     ]
 
     # OPUS numbers its suffixes, so those do not tell formats apart.
-    suffixes = [(re.sub(r"[\d.]", "", entry.path.suffix.lower()) or "opus",) for entry in entries]
+    suffixes = [(re.sub(r"[\d.]", "", suffix.lower()) or "opus",) for _, suffix in forms]
     owners = list(zip(samples, labels, strict=True))
     mixed = {label for (_, label), found in _differences(owners, suffixes).items() if found}
     labels = [
@@ -115,8 +144,8 @@ def _labels(entries: Sequence[Entry]) -> list[str]:
         for label, suffix in zip(labels, suffixes, strict=True)
     ]
 
-    unnamed = {entry.rest for entry, label in zip(entries, labels, strict=True) if not label}
-    known = [measurement_words(rest) for rest in unnamed]
+    unnamed = {rest for (rest, _), label in zip(forms, labels, strict=True) if not label}
+    known = [measurement_words(rest) for rest in sorted(unnamed)]
     shared = [word for word in known[0] if all(word in own for own in known)] if known else []
     return ["_".join(label or shared) or UNNAMED for label in labels]
 
@@ -129,19 +158,17 @@ def _differences(owners: Sequence[Owner], words: Sequence[Iterable[str]]) -> dic
     return {owner: set.union(*own) - set.intersection(*own) for owner, own in sets.items()}
 
 
-def _telling(samples: Sequence[str | None], words: Sequence[Iterable[str]]) -> set[str]:
-    return set().union(*_differences(samples, words).values())
-
-
 def _settings(
-    owners: Sequence[tuple[str | None, tuple[str, ...]]], numbers: Sequence[Iterable[str]]
+    owners: Sequence[tuple[int, tuple[str, ...]]],
+    numbers: Sequence[Iterable[str]],
+    alike: list[int],
 ) -> dict[tuple[str, ...], set[str]]:
     """For each label, the numbers that are settings, such as 532 and 785, and not counters."""
     uses: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
     sample_count: Counter[tuple[str, ...]] = Counter()
-    for (_, label), found in _differences(owners, numbers).items():
-        uses[label].update(found)
-        sample_count[label] += 1
+    for (sample, label), found in _differences(owners, numbers).items():
+        uses[label].update(dict.fromkeys(found, alike[sample]))
+        sample_count[label] += alike[sample]
     settings = {}
     for label, counts in uses.items():
         values = sorted(map(int, counts))

@@ -1,14 +1,17 @@
-"""Lists the files that may be spectra, and reads those that are wanted, each once."""
+"""Lists the files that may be spectra, and reads those that are wanted."""
 
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from unicodedata import normalize
 
 from insplearn import InputError, Spectrum, read
 from insplearn.errors import listing
 from insplearn.progress import track
+from insplearn.reading import read_many
 from insplearn_plugins.lab_data.channels import (
     group_by_channel,
     pick_channels,
@@ -25,6 +28,7 @@ _NOT_SPECTRA = re.compile(
     r"|lock|zip|gz|tar|insplearn|opju?|mp4)$",
     re.IGNORECASE,
 )
+_DIGITS = re.compile(r"(\d+)")
 _NOT_DATA_FOLDERS = ("__MACOSX", "__pycache__", "node_modules", "site-packages")
 _GENERIC_TITLE_WORDS = {"spectrum", "column", "col", "x", "y", "z"}
 
@@ -42,18 +46,22 @@ def list_files(folder: Path, skip: Path | None = None) -> list[Entry]:
         visited.add(real)
         folders[:] = sorted(f for f in folders if f[0] != "." and f not in _NOT_DATA_FOLDERS)
         prefix = "".join(f"{part}/" for part in here.relative_to(folder).parts)
-        for name in names:
+        for name in sorted(names):
             path = here / name
             is_skipped = skip and name == skip.name and path.resolve() == skip.resolve()
             if not is_skipped and not _NOT_SPECTRA.search(name):
-                entries.append(Entry(path, prefix + path.stem))
+                # macOS stores an accent apart from its letter.
+                stem = normalize("NFC", prefix + (name.rpartition(".")[0] or name))
+                entries.append(Entry(path, stem))
         if len(entries) > MAX_FILES:
             raise InputError(f"{folder} holds over {MAX_FILES:,} files. Narrow it with --spectra.")
     return sorted(entries, key=_natural_order)
 
 
 def _natural_order(entry: Entry) -> str:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), entry.name + entry.path.suffix)
+    parts = _DIGITS.split(entry.name)
+    parts[1::2] = [digits.zfill(12) for digits in parts[1::2]]
+    return "".join(parts)
 
 
 class Opener:
@@ -69,9 +77,7 @@ class Opener:
         key = (path, *options.values())
         if key not in self._results:
             try:
-                spectra = read(path, **options)
-                own = [s for s in spectra if not s.metadata.get("auxiliary")]
-                self._results[key] = own or spectra
+                self._results[key] = _of_samples(read(path, **options))
             except InputError as error:
                 self._results[key] = error
         return self._results[key]
@@ -84,7 +90,7 @@ class Opener:
                 spectra = self.spectra_in(entry.path)
                 if isinstance(spectra, list) and (len(spectra) > 1 or _title(spectra[0])):
                     parts[entry] = [
-                        Entry(entry.path, f"{entry.name}/{_title(s) or part + 1}", s, part)
+                        Entry(entry.path, f"{entry.name}/{_title(s)}".rstrip("/"), s, part)
                         for part, s in enumerate(spectra)
                     ]
                 advance()
@@ -110,6 +116,16 @@ class Opener:
         groups = pick_channels(groups, wanted) if wanted else self._without_rare(groups)
         return self._opened(groups)[0]
 
+    def _spectra_of(
+        self, entries: Sequence[Entry], channel: str
+    ) -> Sequence[list[Spectrum] | InputError]:
+        """Many files are quicker to read together. If that fails, each gives its own verdict."""
+        if not any(entry.spectrum for entry in entries):
+            with suppress(InputError):
+                paths = [entry.path for entry in entries]
+                return list(map(_of_samples, read_many(paths, **self.source.axis_options(channel))))
+        return [self.spectra_in(entry.path, channel) for entry in entries]
+
     def _without_rare(self, groups: dict[str, list[Entry]]) -> dict[str, list[Entry]]:
         rare = rare_channels(groups)
         if rare:
@@ -124,20 +140,17 @@ class Opener:
         opened: dict[str, list[Entry]] = {channel: [] for channel in groups}
         errors: dict[str, list[InputError]] = {channel: [] for channel in groups}
         are_titles_channels = False
-        with track("Reading spectra", sum(map(len, groups.values()))) as advance:
-            for channel, group in groups.items():
-                for entry in group:
-                    spectra = self.spectra_in(entry.path, channel)
-                    if isinstance(spectra, InputError):
-                        errors[channel].append(spectra)
-                    elif entry.spectrum:
-                        entry.spectrum = spectra[entry.part]  # Now with its channel's options.
-                        opened[channel].append(entry)
-                    else:
-                        is_titled = _titles_differ(spectra)
-                        are_titles_channels |= is_titled
-                        opened[channel] += _single_spectra(entry, spectra, is_titled)
-                    advance()
+        for channel, group in groups.items():
+            for entry, spectra in zip(group, self._spectra_of(group, channel), strict=True):
+                if isinstance(spectra, InputError):
+                    errors[channel].append(spectra)
+                elif entry.spectrum or len(spectra) == 1:
+                    entry.spectrum = spectra[entry.part]  # Now with its channel's options.
+                    opened[channel].append(entry)
+                else:
+                    is_titled = _titles_differ(spectra)
+                    are_titles_channels |= is_titled
+                    opened[channel] += _single_spectra(entry, spectra, is_titled)
         for channel in groups:
             if not opened[channel] and any(opened.values()) and not self.source.channels:
                 cause = errors.pop(channel)[0]
@@ -145,6 +158,11 @@ class Opener:
                 del opened[channel]
         _raise_any([error for found in errors.values() for error in found])
         return opened, are_titles_channels
+
+
+def _of_samples(spectra: list[Spectrum]) -> list[Spectrum]:
+    """A dark or reference scan in a sample's file is no replicate of it."""
+    return [spectrum for spectrum in spectra if not spectrum.metadata.get("auxiliary")] or spectra
 
 
 def _title(spectrum: Spectrum) -> str:

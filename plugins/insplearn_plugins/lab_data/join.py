@@ -16,6 +16,7 @@ from insplearn_plugins.lab_data.options import squashed
 from insplearn_plugins.lab_data.samples import is_id_title, likely_id_column
 
 _FILE_WORDS = re.compile(r"file[\s_]?name|files?|paths?|spectr(um|a)|csv")
+_SUFFIX = re.compile(r"\.[A-Za-z]\w*$|^[^A-Za-z]*[A-Za-z].*\.\d+$")
 _CHANNEL_TITLES = ("channel", "stage", "technique", "modality")
 _MOST_FILES_SEARCHED = 500
 
@@ -44,7 +45,7 @@ def join_by_file_columns(
     columns: dict[int, list[Entry | None]] = {}
     for column in range(len(table.header)):
         texts = table.texts(column)
-        with_suffix = [t for t in texts if re.search(r"\.[A-Za-z]\w*$|[A-Za-z].*\.\d+$", t)]
+        with_suffix = list(filter(_SUFFIX.search, texts))
         if with_suffix and 2 * len(with_suffix) > len(texts) - texts.count(""):
             found = [_named_file(table, row, t, by_name, folder) for row, t in enumerate(texts)]
             if any(found):
@@ -65,15 +66,15 @@ def join_by_file_columns(
         channel = re.sub(r"[\W_]+", "_", own).strip("_")
         if len(columns) > 1 and (not channel or channel.isdigit()):
             channel = ""  # file1 and file2 hold replicates.
-        for row, file in enumerate(found):
-            if file and (sample := table.rows[row][id_column]):
-                entry = Entry(file.path, file.name, sample=sample, row=row)
+        for row, named in enumerate(found):
+            if named and (sample := table.rows[row][id_column]):
+                entry = Entry(named.path, named.name, sample=sample, row=row)
                 if labels:
                     entry.channel = table.rows[row][labels[0]].lower() or None
                 elif channel and len(columns) > 1:
                     entry.channel = channel
                 else:
-                    entry.rest = f"{channel}/{_rest_of(file.name.lower(), sample.lower())}"
+                    entry.rest = f"{channel}/{_rest_of(named.name.lower(), sample.lower())}"
                 entries.append(entry)
     used = {entry.path for entry in entries}
     return Join(id_column, entries, [f for f in files if f.path not in used], [*columns, *labels])
@@ -158,8 +159,9 @@ def _best_join(
     """The join through the column that is found most often, and what is unclear about it."""
     index = NameIndex(entries, pattern)
     columns = range(len(table.header)) if id_column is None else [id_column]
-    merits = {column: _merit(table, column) for column in columns}
-    best_score, best, doubt = 0.0, (columns[0], {}), ""
+    merits = {column: _merit(table, column, id_column is not None) for column in columns}
+    best: tuple[int, dict[Entry, Match]] = (columns[0], {})
+    best_score, doubt = 0.0, ""
     for column in sorted(columns, key=lambda c: -merits[c][0] * merits[c][1]):
         weight, distinct = merits[column]
         if weight * distinct < best_score or not distinct:
@@ -181,16 +183,18 @@ def _best_join(
     return Join(column, joined, [entry for entry in entries if entry not in matched]), doubt
 
 
-def _merit(table: Table, column: int) -> tuple[float, int]:
+def _merit(table: Table, column: int, is_named: bool) -> tuple[float, int]:
     """How much one match in this column counts, and how many there can be.
 
     Bare numbers match by chance, and a column that repeats itself is more likely a condition.
     """
     texts = [text for text in table.texts(column) if text]
     distinct = set(texts)
-    is_titled = is_id_title(table.header[column])
+    is_titled = is_named or is_id_title(table.header[column])
     has_letters = 2 * sum(bool(re.search(r"[^\W\deE_]|^[eE]", t)) for t in distinct) > len(distinct)
     uniqueness = 1 if is_titled else len(distinct) / max(len(texts), 1)
+    if uniqueness < 0.9 and not has_letters:
+        return 0, 0
     return (3 if has_letters else 1) * (2 if is_titled else 1) * uniqueness, len(distinct)
 
 

@@ -39,7 +39,7 @@ _SAMPLE_WORDS = frozenset(["sample", "film", "specimen", "id", "no", "s"])
 _FIELD = re.compile(r"(\{\w*\}|\*+|\?)")
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Entry:
     """A file, or one spectrum of a file that holds several.
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,10 @@ class Row:
     sample: str
     position: int = 0
     spectra: dict[str, list[Spectrum]] = field(default_factory=dict)
+
+    def add(self, channel: str, spectrum: Spectrum | None) -> None:
+        if spectrum:
+            self.spectra.setdefault(channel, []).append(spectrum)
 
 
 def is_id_title(title: str) -> bool:
@@ -53,7 +58,7 @@ def assemble(
     source: LabSource,
     rows: Sequence[Row],
     channels: Sequence[str],
-    provenance: dict,
+    provenance: dict[str, Any],
     table: Table | None = None,
     columns: Sequence[int] = (),
     *,
@@ -77,7 +82,7 @@ def assemble(
     if source.replicates == "keep":
         rows = [single for row in rows for single in _spread(row)]
 
-    data: dict[str, object] = {}
+    data: dict[str, np.ndarray] = {}
     if table:
         for i in columns:
             values = table.values(i)
@@ -93,7 +98,7 @@ def assemble(
             missing[channel] = absent
     notes += _missing_notes(missing, len(channels))
     index = pd.Index([row.sample for row in rows], dtype=object)
-    series = {name: pd.Series(v, index=index, dtype=v.dtype) for name, v in data.items()}  # type: ignore[attr-defined]
+    series = {name: pd.Series(v, index=index, dtype=v.dtype) for name, v in data.items()}
     return Dataset(
         series,
         index=index,

@@ -17,6 +17,9 @@ from insplearn_plugins.lab_data.names import Entry, Pattern
 from insplearn_plugins.lab_data.options import LabSource
 from insplearn_plugins.lab_data.samples import Row, assemble, is_id_title
 
+_AXIS_TITLE = re.compile(
+    r"(?i)#wave|wave\s?(length|number)|raman.?shift|pixel|(energy|nm)\W*(ev\W*)?$"
+)
 _FEW_FILES = 20
 _FEW_POINTS = 100
 
@@ -72,7 +75,7 @@ class Sheet(LabSource):
         for channel, entries in groups.items():
             for entry in entries:
                 for row in rows_of[entry.sample] if entry.row is None else [rows[entry.row]]:
-                    row.spectra.setdefault(channel, []).append(entry.spectrum)  # type: ignore[arg-type]
+                    row.add(channel, entry.spectrum)
         id_title = table.names[join.id_column]
         unmatched = [entry.label for entry in join.unmatched]
         notes = opener.notes
@@ -125,13 +128,10 @@ class SpectrumFiles(LabSource):
         is_folder = self.path.is_dir()
         files = list_files(self.path) if is_folder else [Entry(self.path, self.path.stem)]
         if is_folder and (sheet := _sheet_among(files)):
-            return Sheet(**dict(self) | {"path": sheet}).load()
+            return Sheet.model_validate(dict(self) | {"path": sheet}).load()
         opener = Opener(self)
-        if len(files) <= _FEW_FILES:
-            several = {f: parts for f, parts in opener.parts_of(files).items() if len(parts) > 1}
-            files = [part for file in files for part in several.get(file, [file])]
         pattern = Pattern(self.pattern) if self.pattern else None
-        entries = files and name_samples(files, self.channels, pattern)
+        entries = files and name_samples(files, opener, pattern)
         if not entries:
             how = f' named like "{self.pattern}"' if pattern else ""
             raise InputError(f"{self.path} holds no spectrum files{how}.")
@@ -139,7 +139,7 @@ class SpectrumFiles(LabSource):
         groups = opener.by_channel(entries)
         for channel, group in groups.items():
             for entry in group:
-                rows[entry.sample].spectra.setdefault(channel, []).append(entry.spectrum)  # type: ignore[arg-type]
+                rows[entry.sample].add(channel, entry.spectrum)
         provenance = {"source": "spectrum-files", "notes": opener.notes}
         return assemble(self, [r for r in rows.values() if r.spectra], list(groups), provenance)
 
@@ -148,15 +148,18 @@ def _is_axis_first(table: Table) -> bool:
     """Whether the table's first column is a spectrum's axis, below any instrument's header."""
     cells = [row[0].split()[0] for row in table.cells.rows if row[0]]
     x = [n for n in (parse_number(c) or parse_number(c, ",") for c in cells) if n is not None]
+    has_header = any(re.search(r"[^\d\s.,eE+-]", title) for title in table.header)
+    is_axis_named = any(_AXIS_TITLE.match(row[0]) for row in table.cells.rows[:50])
+    if len(x) >= 8 and (is_axis_named or not has_header):
+        return True
     if len(x) < max(8, len(cells) / 3):
         return False
-    is_numbered = sorted(x)[0] < 100 and all(n.is_integer() for n in x) and max(x) < 3 * len(x)
+    is_numbered = min(x) < 100 and all(n.is_integer() for n in x) and max(x) < 3 * len(x)
     is_titled = any(map(is_id_title, table.header)) and len(x) >= len(table.rows) - 1
-    if any(re.match(r"(?i)wave|raman|pixel|energy|nm$", row[0]) for row in table.cells.rows[:50]):
-        return True
+    if not is_titled and any(_AXIS_TITLE.match(title) for title in table.header):
+        return True  # A map, whose coordinates come before the axis.
     rises = sum((b > a) - (b < a) for a, b in pairwise(x))
-    has_header = parse_number(table.header[0].split(" ")[0].replace(",", ".")) is None
-    return abs(rises) > 0.9 * (len(x) - 1) and not is_titled and not (is_numbered and has_header)
+    return abs(rises) > 0.9 * (len(x) - 1) and not is_titled and not is_numbered
 
 
 def _sheet_among(files: Sequence[Entry]) -> Path | None:

@@ -22,6 +22,7 @@ _POSITION = re.compile(
     re.IGNORECASE,
 )
 _UNITS = {"nm": "nm", "ev": "eV", "cm-1": "cm-1", "cm⁻¹": "cm-1"}
+_SUMMARY_ROWS = ("total", "sum", "mean", "average", "median", "sd", "std", "stdev")
 _FEWEST_POINTS = 8
 
 
@@ -57,6 +58,8 @@ class WideTable(LabSource):
         rows = [Row(name or f"row {table.row_numbers[i]}", i) for i, name in enumerate(ids)]
         channels = self._picked(list(axes))
         notes: list[str] = []
+        while len(rows) > 1 and rows[-1].sample.casefold().rstrip(":") in _SUMMARY_ROWS:
+            notes.append(f'The closing row "{rows.pop().sample}" is no sample, and was left out.')
         for channel, found in channels.items():
             columns, x, unit = axes[found]
             options = self.axis_options(channel)

@@ -146,13 +146,13 @@ def _least_squares(
     together: SciPy's solvers take one problem at a time, and their overhead would dominate.
     """
     y = _centred(y)
-    axes = (np.linspace(*ends, n + 2)[1:-1] for ends, n in zip(limits.T, counts, strict=True))
+    axes = (np.linspace(a, b, n + 2)[1:-1] for (a, b), n in zip(limits.T, counts, strict=True))
     starts = np.array(list(product(*axes)))
     library = _centred(shape(starts))
     library /= np.linalg.norm(library, axis=1, keepdims=True) + 1e-300
     parameters = starts[(y @ library.T).argmax(axis=1)]
 
-    def residuals(trial: Array, rows: Array) -> Array:
+    def residuals(trial: Array, rows: np.ndarray) -> Array:
         shapes = _centred(shape(trial))
         return _amplitudes(shapes, y[rows])[:, None] * shapes - y[rows]
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from insplearn import load
+from insplearn import InputError, load
 
 
 @pytest.mark.parametrize("header", ["", "Wavelength (nm),Abs", "Sample name: x\nnm,A"])
@@ -38,6 +38,25 @@ def test_files_that_name_no_channel_are_each_a_sample(lab):
     data = load(lab.folder, channels=["postanneal"])
     assert list(data.index) == ["a_1", "a_2", "b"]
     assert lab.levels(data) == {"postanneal": [0, 1, 2]}
+
+
+def test_a_technique_in_a_name_rules_out_only_another_technique(lab):
+    path = lab.spectrum("uvvis_7.csv", 1)
+    assert list(load(path, channels=["postanneal"]).index) == ["uvvis_7"]
+    with pytest.raises(InputError, match="raman"):
+        load(path, channels=["raman"])
+
+
+def test_no_file_is_dropped_for_a_word_in_its_name(lab):
+    for level, name in enumerate(["A_annealed", "B_cast", "C"]):
+        lab.spectrum(f"{name}.csv", level)
+    assert lab.levels(load(lab.folder, channels=["spectrum"])) == {"spectrum": [0, 1, 2]}
+
+
+def test_titles_that_every_file_repeats_are_channels(lab):
+    for level, name in enumerate("AB"):
+        lab.spectrum(f"{name}.csv", level, level + 5, header="Wavelength (nm),wet,dry")
+    assert lab.levels(load(lab.folder, channels=["dry"])) == {"dry": [5, 6]}
 
 
 def test_a_folder_with_a_sheet_is_read_through_it(lab):

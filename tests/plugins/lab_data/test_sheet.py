@@ -110,6 +110,18 @@ def test_a_row_counter_is_not_taken_for_the_identifier(lab):
     assert lab.levels(data) == {"spectrum": [3, 1, 2, None]}
 
 
+def test_a_condition_is_not_taken_for_the_identifier(lab):
+    for level in (30, 60):
+        lab.spectrum(f"film{level}.csv", level)
+    with pytest.raises(InputError, match="no file in"):
+        load(lab.text("sheet.csv", "temperature,y\n30,1.5\n60,2.5\n30,3.5\n"))
+
+
+def test_an_accent_matches_however_the_file_system_stores_it(lab):
+    lab.spectrum("Ze\u0301a.csv", 1)
+    assert lab.levels(load(lab.sheet(["Z\u00e9a"]))) == {"spectrum": [1]}
+
+
 def test_two_columns_that_match_differently_must_be_told_apart(lab):
     for level in (1, 2, 3):
         lab.spectrum(f"{level}.csv", level)

@@ -17,6 +17,7 @@ def wide(titles=X, rows=(("01", 1), ("02", 2))):
     [
         (wide(), None),
         (wide().replace(",", ";").replace(".", ","), None),
+        (wide(rows=[("01", 1), ("02", 2), ("Total", 3)]), None),
         ("Spring run\n\n" + wide(), None),
         (wide(f"X{x}" for x in X), None),
         (wide(f"{x} nm" for x in X), "nm"),
