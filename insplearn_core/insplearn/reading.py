@@ -164,14 +164,19 @@ def _reader_for(path: Path, start: bytes, readers: Sequence[Reader]) -> Reader:
     """Content decides. The suffix settles a tie, and chooses among readers without a signature."""
     suffix = path.suffix.lower()
     named = [reader for reader in readers if suffix in reader.suffixes]
-    matching = [r for r in readers if r.signature and _pattern(r.signature).match(start)]
-    unsigned = [reader for reader in named if not reader.signature and not reader.fallback]
-    if (
-        chosen := [reader for reader in matching if suffix in reader.suffixes]
-        or unsigned
-        or matching
-    ):
-        return chosen[0]
+    for reader in named:
+        if reader.signature and _pattern(reader.signature).match(start):
+            return reader
+    for reader in named:
+        if not reader.signature and not reader.fallback:
+            return reader
+    for reader in readers:
+        if (
+            reader.signature
+            and suffix not in reader.suffixes
+            and _pattern(reader.signature).match(start)
+        ):
+            return reader
     fallbacks = [reader for reader in readers if reader.fallback]
     if fallbacks and not _CONTROL_BYTES.search(start, 0, 256):
         return fallbacks[0]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from insplearn import InputError, Spectrum
 from insplearn_plugins.formats import labels
-from insplearn_plugins.formats.binary import array_at, check_within, fields_at, text_of
+from insplearn_plugins.formats.binary import array_at, check_within, fields_at, read_bytes, text_of
 from insplearn_plugins.formats.building import build_spectra, check_size, damaged, even_axis
 from insplearn_plugins.formats.labels import XAxis, YAxis
 
@@ -40,7 +40,7 @@ _MODALITIES = {5: "nir", 7: "uvvis", 11: "raman"}
 
 
 def read(path: Path) -> list[Spectrum]:
-    data = path.read_bytes()
+    data = read_bytes(path)
     (version,) = fields_at(data, 1, "B")
     if version == _OLD:
         return _read_old(data)

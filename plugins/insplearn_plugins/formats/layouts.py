@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,11 @@ from insplearn.spectrum import Array, Spectrum
 from insplearn_plugins.formats import labels
 from insplearn_plugins.formats.building import build_spectra, damaged
 from insplearn_plugins.formats.labels import XAxis, YAxis
-from insplearn_plugins.formats.number_table import NumberTable, number_in
+from insplearn_plugins.formats.number_table import NumberTable, positions_in
 
 __all__ = ["Stated", "heading_rows", "spectra_in_table"]
 
 _MAX_HEADING_ROWS = 3
-_POSITION = re.compile(r"(?:x|wl|nm)?_?([-+]?\d[\d.,]*(?:e[-+]?\d+)?)[ _]?(nm|ev|cm-1|1/cm)?", re.I)
 _NAMES_SAMPLES = re.compile(r"(?:sample|specimen|film|run)?[ _]?(?:id|name|no\.?|number)?", re.I)
 _COUNTER = re.compile(r"pixels?|index|point|row|unnamed: 0", re.I)
 _AUXILIARY = re.compile(
@@ -37,14 +37,41 @@ class Stated:
 
 
 def spectra_in_table(table: NumberTable, stated: Stated) -> list[Spectrum]:
+    values = table.values
+    if values.shape[1] == 2 and not table.text_columns and _share_in_order(values[:, 0]) == 1:
+        header = tuple(map(tuple, table.header[-_MAX_HEADING_ROWS:]))
+        if terms := _terms_of_two_columns(header, stated.modality):
+            x_axis, y_axis, name = terms
+            return build_spectra(
+                values[:, 0],
+                values[:, 1],
+                stated.x_axis or x_axis,
+                stated.y_axis or y_axis,
+                stated.modality,
+                names=[name],
+                metadata=stated.metadata,
+            )
     return _in_rows(table, stated) or _in_columns(table, stated)
 
 
-def heading_rows(table: NumberTable) -> list[list[str]]:
+@lru_cache(maxsize=64)
+def _terms_of_two_columns(
+    header: tuple[tuple[str, ...], ...], modality: str | None
+) -> tuple[XAxis, YAxis, str] | None:
+    """The commonest file is worked out once for a folder, unless its columns may be swapped."""
+    rows = heading_rows(header, 2)
+    x_heading, y_heading = ([row[column] for row in rows] for column in (0, 1))
+    if (header and not rows) or any(map(labels.is_x_label, y_heading)):
+        return None
+    if not any(map(labels.is_x_label, x_heading[:2])):
+        _check_could_be_axis(x_heading)
+    return _x_axis(x_heading, modality), _y_axes([y_heading])[0], _names(rows, {1: 0})[0]
+
+
+def heading_rows(header: Sequence[Sequence[str]], width: int) -> list[list[str]]:
     """The rows just above the table that have a cell for each column, nearest first."""
-    width = table.values.shape[1]
     rows = []
-    for row in table.header[: -_MAX_HEADING_ROWS - 1 : -1]:
+    for row in header[: -_MAX_HEADING_ROWS - 1 : -1]:
         cells = [cell.lstrip("# ") for cell in row]
         if any(cells[width:]):
             cells = [cell for cell in cells if cell]
@@ -56,9 +83,11 @@ def heading_rows(table: NumberTable) -> list[list[str]]:
 
 def _share_in_order(x: Array) -> float:
     """The share of steps that go the prevailing way."""
+    if np.count_nonzero(x[1:] > x[:-1] if x[-1] > x[0] else x[1:] < x[:-1]) == len(x) - 1 > 0:
+        return 1.0
     steps = x[1:] - x[:-1]
     up, down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    counted = len(steps) if up + down == len(steps) else np.count_nonzero(np.isfinite(steps))
+    counted = np.count_nonzero(np.isfinite(steps))
     return max(up, down) / counted if counted else 0.0
 
 
@@ -82,13 +111,13 @@ def _in_rows(table: NumberTable, stated: Stated) -> list[Spectrum] | None:
     down = values[:, 0]
     is_text = 0 in table.text_columns
     heading = table.header[-1][:width] if table.header else []
-    across = _positions(heading) if len(heading) == width else np.empty(0)
+    across = positions_in(heading) if len(heading) == width else np.empty(0)
     if len(across) >= 3 and _share_in_order(across) == 1:
         first_row, start = 0, width - len(across)
         if not is_text and not _headings_are_axis(heading[0], across, down):
             return None
     else:
-        heading = list(table.cells(0))
+        heading = table.cells(0, width)
         first_row, start = 1, max((c + 1 for c in table.text_columns if c < width), default=0)
         start += int(np.argmax(np.isfinite(values[0, start:])))
         across = values[0, start:width]
@@ -98,14 +127,17 @@ def _in_rows(table: NumberTable, stated: Stated) -> list[Spectrum] | None:
         is_regular = steps[0] <= 10 * np.median(steps[1:])
         if not is_regular or not (start or width > height or (width >= 8 and not _is_axis(down))):
             return None
-        if any(labels.is_x_label(cell) for row in heading_rows(table)[:1] for cell in row[start:]):
+        if any(
+            labels.is_x_label(cell)
+            for row in heading_rows(table.header, values.shape[1])[:1]
+            for cell in row[start:]
+        ):
             return None
     rows = range(first_row, height)
-    leading = [list(table.cells(row)[:start]) for row in rows]
+    leading = [table.cells(row, start) for row in rows]
     named_by = [0] if is_text or (start and heading[0]) else range(start)
     names = [", ".join(cells[column] for column in named_by) for cells in leading]
-    own_unit = _POSITION.fullmatch(heading[start])
-    x_label = (own_unit and own_unit[2]) or " ".join(heading[:start])
+    x_label = heading[start] if labels.x_axis(heading[start]).unit else " ".join(heading[:start])
     y_labels = {labels.y_axis(name) if len(name) > 3 else YAxis(None) for name in names}
     return build_spectra(
         across,
@@ -116,17 +148,6 @@ def _in_rows(table: NumberTable, stated: Stated) -> list[Spectrum] | None:
         names=names,
         metadata=stated.metadata,
     )
-
-
-def _positions(heading: list[str]) -> Array:
-    """The numbers that a row of headings ends with, such as 400, 401 nm or X402."""
-    numbers = []
-    for cell in reversed(heading):
-        found = _POSITION.fullmatch(cell)
-        if not found or (number := number_in(found[1])) is None:
-            break
-        numbers.append(number)
-    return np.array(numbers[::-1])
 
 
 def _headings_are_axis(corner: str, across: Array, down: Array) -> bool:
@@ -146,7 +167,7 @@ def _headings_are_axis(corner: str, across: Array, down: Array) -> bool:
 
 def _in_columns(table: NumberTable, stated: Stated) -> list[Spectrum]:
     values = table.values
-    rows = heading_rows(table)
+    rows = heading_rows(table.header, values.shape[1])
     headings = [[row[column] for row in rows] for column in range(values.shape[1])]
     is_filled = np.isfinite(values[0])
     numeric = [c for c, full in enumerate(is_filled) if full or np.isfinite(values[:, c]).any()]
@@ -167,6 +188,14 @@ def _in_columns(table: NumberTable, stated: Stated) -> list[Spectrum]:
         raise InputError("it has columns of positions, but none of values.")
     keys = [column for column in keys if column not in y_columns] + list(table.text_columns)
     groups = {"": slice(None)} if is_ordered else _groups(table, first, keys, is_labelled)
+    if (
+        is_ordered
+        and not is_labelled
+        and 0 in table.text_columns
+        and rows
+        and _NAMES_SAMPLES.fullmatch(rows[0][0] or "-")
+    ):
+        raise InputError("it is a table of samples, with no column headed as a spectral axis.")
     # Of neighbouring axes, such as nm and eV, the first serves.
     leaders = [column for column in x_columns if column - 1 not in x_columns]
     axis_of = {c: max((x for x in leaders if x < c), default=first) for c in y_columns}
@@ -180,6 +209,7 @@ def _in_columns(table: NumberTable, stated: Stated) -> list[Spectrum]:
     for column, y_axis, name in zip(y_columns, y_axes, names, strict=True):
         is_auxiliary = len(y_columns) > 1 and bool(_AUXILIARY.fullmatch(name))
         batches[axis_of[column], stated.y_axis or y_axis].append((column, name, is_auxiliary))
+    x_axes = {c: stated.x_axis or _x_axis(headings[c], stated.modality) for c, _ in batches}
     found = []
     for order, (group, part) in enumerate(groups.items()):
         for (x_column, y_axis), batch in batches.items():
@@ -194,7 +224,7 @@ def _in_columns(table: NumberTable, stated: Stated) -> list[Spectrum]:
             spectra = build_spectra(
                 x,
                 ys,
-                stated.x_axis or _x_axis(headings[x_column], stated.modality),
+                x_axes[x_column],
                 y_axis,
                 stated.modality,
                 names=own_names,
@@ -227,12 +257,16 @@ def _x_columns(
             break
         candidates.pop(0)
     first = candidates[0]
-    heading = next(iter(headings[first]), "")
-    if heading and (_NAMES_SAMPLES.fullmatch(heading) or not labels.is_optical(heading)):
-        raise InputError(f'its first numbers are headed "{heading}", which is not a spectral axis.')
+    _check_could_be_axis(headings[first])
     others = candidates[2::2] if len(candidates) % 2 == 0 else []
     is_paired = all(_is_like(values[:, column], values[:, first]) for column in others)
     return [first, *others] if is_paired else [first], False
+
+
+def _check_could_be_axis(heading: list[str]) -> None:
+    label = next(iter(heading), "")
+    if label and (_NAMES_SAMPLES.fullmatch(label) or not labels.is_optical(label)):
+        raise InputError(f'its first numbers are headed "{label}", which is not a spectral axis.')
 
 
 def _is_like(x: Array, axis: Array) -> bool:
@@ -252,14 +286,15 @@ def _groups(
     groups: dict[str, Any] = {}
     if keys and table.text_columns:
         for row in range(len(x)):
-            cells = table.cells(row)
+            cells = table.cells(row, max(keys) + 1)
             groups.setdefault(", ".join(cells[column] for column in sorted(keys)), []).append(row)
     elif keys:
         coordinates = np.nan_to_num(table.values[:, keys])
         order = np.lexsort(coordinates.T)
         changes = np.flatnonzero(np.diff(coordinates[order], axis=0).any(axis=1)) + 1
         for part in sorted(np.split(order, changes), key=lambda rows: rows[0]):
-            groups[", ".join(f"{value:.10g}" for value in coordinates[part[0]])] = part
+            cells = table.cells(part[0], max(keys) + 1)
+            groups[", ".join(cells[column] for column in keys)] = part
     if len(groups) < 2 and repeats > 1.5 and x[0] != x[1]:
         parts = np.split(np.arange(len(x)), np.flatnonzero(x == x[0])[1:])
         groups = {str(number): part for number, part in enumerate(parts, 1)}
@@ -270,7 +305,8 @@ def _groups(
         return groups
     steps = np.diff(distinct)
     is_shuffled_axis = len(steps) >= 4 and np.median(np.abs(np.diff(np.log(steps)))) < 0.25
-    if repeats <= 1.5 and (is_labelled or _is_axis(x) or is_shuffled_axis):
+    is_plausible = _is_axis(x) or (is_shuffled_axis and not table.text_columns)
+    if repeats <= 1.5 and (is_labelled or is_plausible):
         return {"": slice(None)}
     raise InputError(
         f"column {x_column + 1} neither rises nor falls, so it is not the axis of a spectrum. Put "

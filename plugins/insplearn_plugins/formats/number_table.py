@@ -11,11 +11,14 @@ import numpy as np
 from insplearn.errors import InputError
 from insplearn.spectrum import Array
 from insplearn.tables import Cells, Table, is_blank, parse_number
+from insplearn_plugins.formats import labels
 
-__all__ = ["NumberTable", "number_in", "tables_in"]
+__all__ = ["NumberTable", "number_in", "positions_in", "tables_in"]
 
 _MAX_CELLS = 100_000_000
 _MISSING = frozenset({"-", "--", "#nan", "-nan", "none"})
+_POSITION = re.compile(r"(?:x|wl|nm)?_?([-+]?\d[\d.,]*(?:e[-+]?\d+)?)[ _]?(nm|ev|cm-1|1/cm)?", re.I)
+_PLAIN = re.compile(r"-?\d+(?:[.,]\d+)?")
 _INTEGER = re.compile(r"[-+]?\d+(?:[eE][-+]?\d+)?")
 
 
@@ -23,12 +26,12 @@ _INTEGER = re.compile(r"[-+]?\d+(?:[eE][-+]?\d+)?")
 class NumberTable:
     """`values` is NaN where a cell is empty, and throughout the `text_columns`.
 
-    `header` holds the rows above, and `cells(row)` gives a row of the table as it was written.
+    `header` holds the rows above. `cells(row, count)` gives a row's first cells as written.
     """
 
     header: list[list[str]]
     values: Array
-    cells: Callable[[int], Sequence[str]]
+    cells: Callable[[int, int], list[str]]
     text_columns: tuple[int, ...] = ()
 
 
@@ -38,6 +41,17 @@ def number_in(text: str) -> float | None:
     if number is None:
         number = parse_number(text)
     return parse_number(text, ",") if number is None else number
+
+
+def positions_in(heading: list[str]) -> Array:
+    """The numbers that a row of headings ends with, such as 400, 401 nm or X402."""
+    numbers = []
+    for cell in reversed(heading):
+        found = _POSITION.fullmatch(cell)
+        if not found or (number := number_in(found[1])) is None:
+            break
+        numbers.append(number)
+    return np.array(numbers[::-1])
 
 
 def tables_in(cells: Cells) -> list[NumberTable]:
@@ -53,7 +67,7 @@ def tables_in(cells: Cells) -> list[NumberTable]:
 
 
 def _is_number(text: str) -> bool:
-    return number_in(text) is not None
+    return bool(_PLAIN.fullmatch(text)) or number_in(text) is not None
 
 
 def _is_missing(text: str) -> bool:
@@ -64,6 +78,8 @@ def _is_data(row: list[str]) -> bool:
     filled = [cell for cell in row if cell]
     if len(filled) <= 2:
         return _is_number(filled[0])
+    if _PLAIN.fullmatch(filled[0]) and _PLAIN.fullmatch(filled[1]):
+        return True
     ends = filled if len(filled) <= 8 else filled[:4] + filled[-4:]
     return sum(_is_number(cell) or _is_missing(cell) for cell in ends) >= 2
 
@@ -74,7 +90,9 @@ def _runs(rows: list[list[str]]) -> list[list[int]]:
     for at in range(1, len(rows) - 1):
         # A mistyped position is a bad cell of the table, and must not end it.
         if not is_data[at] and is_data[at - 1] and is_data[at + 1]:
-            is_data[at] = len(rows[at]) == len(rows[at + 1]) and _is_number(rows[at][-1])
+            row = rows[at]
+            is_mistyped = any(map(str.isdigit, row[0])) and _is_number(row[-1])
+            is_data[at] = is_mistyped and len(row) == len(rows[at + 1])
     runs: list[list[int]] = []
     for found, positions in groupby(range(len(rows)), is_data.__getitem__):
         if found and (run := _trimmed(rows, list(positions))):
@@ -87,9 +105,14 @@ def _runs(rows: list[list[str]]) -> list[list[int]]:
 
 def _trimmed(rows: list[list[str]], run: list[int]) -> list[int]:
     """Without the numeric headings, counts and totals that adjoin a table."""
-    starts_with_number = _is_number(rows[run[len(run) // 2]][0]) or (
-        len(run) > 2 and _is_number(rows[run[-1]][0])
-    )
+    middle = rows[run[len(run) // 2]]
+    full = [at for at in run if len(rows[at]) == len(middle)]
+    for heading in (full[0] - 1, full[0]):
+        if heading >= 0 and _heads_rows(rows[heading], len(run)):
+            names = (rows[at][0] for at in run if at > heading)
+            if not all(map(_is_number, names)):
+                return [at for at in run if at >= full[0] and len(rows[at]) > 3]
+    starts_with_number = _is_number(middle[0])
 
     def is_foreign(at: int) -> bool:
         return starts_with_number and not _is_number(rows[at][0])
@@ -100,6 +123,14 @@ def _trimmed(rows: list[list[str]], run: list[int]) -> list[int]:
     while start < stop and is_foreign(run[stop - 1]) and rows[run[stop - 1]][0]:
         stop -= 1
     return run[start:stop]
+
+
+def _heads_rows(row: list[str], height: int) -> bool:
+    """Whether a row holds the positions for spectra below it, whose names may be of any kind."""
+    if len(row) < 4 or _is_number(row[0]) or (labels.is_x_label(row[0]) and len(row) <= height):
+        return False
+    steps = np.diff(positions_in(row[-8:]))
+    return len(steps) >= 2 and bool((steps > 0).all() or (steps < 0).all())
 
 
 def _continues(rows: list[list[str]], earlier: list[int], later: list[int]) -> bool:
@@ -130,6 +161,7 @@ def _table(cells: Cells, header: list[list[str]], run: list[int]) -> NumberTable
     has_commas = any("," in cell for row in rows[:: len(rows) // 50 + 1] for cell in row[:50])
     values = np.full((len(rows), width), np.nan)
     text_columns = []
+    has_named_rows = any(_heads_rows(row, len(rows)) for row in [*header[-1:], rows[0]])
     for column, texts in enumerate(zip(*rows, strict=True)):
         if not has_commas and (plain := _plain_numbers(texts)) is not None:
             values[:, column] = plain
@@ -137,8 +169,7 @@ def _table(cells: Cells, header: list[list[str]], run: list[int]) -> NumberTable
         parsed = table.numbers(texts, f"column {column + 1}")
         bad = [at for at, n in enumerate(parsed) if n is None and not _is_missing(texts[at])]
         count = len(parsed) - parsed.count(None)
-        # Beside a few spectra in rows, a column of names can hold numbers too.
-        if len(bad) > count or (bad and column == 0 and width > len(rows)):
+        if len(bad) > count or (bad and column == 0 and has_named_rows):
             text_columns.append(column)
         elif bad:
             raise InputError(
@@ -147,7 +178,7 @@ def _table(cells: Cells, header: list[list[str]], run: list[int]) -> NumberTable
             )
         else:
             values[:, column] = np.array(parsed, dtype=float)
-    return NumberTable(header, values, rows.__getitem__, tuple(text_columns))
+    return NumberTable(header, values, lambda row, count: rows[row][:count], tuple(text_columns))
 
 
 def _plain_numbers(texts: Sequence[str]) -> Array | None:

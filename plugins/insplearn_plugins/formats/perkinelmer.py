@@ -11,7 +11,7 @@ from insplearn_plugins.formats.text import read_text, table_in_text
 
 def read_asc(path: Path) -> list[Spectrum]:
     text = read_text(path)
-    sections = re.search(r"^#GR *\n((?:.*\n){7,20}?)#DATA *\n", text, re.MULTILINE)
+    sections = re.search(r"^#GR[ \r]*\n((?:.*\n){7,20}?)#DATA[ \r]*\n", text, re.MULTILINE)
     if sections is None:
         raise damaged("its section #GR or #DATA is missing")
     x_label, y_label, *_, points = sections[1].split("\n")[:7]

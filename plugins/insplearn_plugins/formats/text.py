@@ -1,29 +1,27 @@
 """Splits an instrument's text export into tables of numbers, whatever its separator.
 
-A block of nothing but numbers is parsed in one call. Any other goes cell by cell.
+A block of nothing but numbers is parsed at once. Any other goes cell by cell.
 """
 
 import csv
-import json
 import re
 from collections import Counter
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-from pydantic_core import from_json
 
 from insplearn.errors import InputError
-from insplearn.spectrum import Array
-from insplearn.tables import Cells, decimal_marks
+from insplearn.tables import Cells
+from insplearn_plugins.formats.binary import read_bytes
+from insplearn_plugins.formats.blocks import COMMA, PROVEN_COMMA, first_block
 from insplearn_plugins.formats.building import damaged
-from insplearn_plugins.formats.number_table import NumberTable, tables_in
+from insplearn_plugins.formats.number_table import NumberTable, positions_in, tables_in
 
 __all__ = ["header_value", "read_text", "table_in_text", "tables_in_text"]
 
-_SAMPLED_LINES = 7
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 _SPACES, _COMMA_AND_SPACE = " ", ", "
-_NUMBER = r"[-+]?+[\d.]++(?:[eE][-+]?\d++)?+"
 _ANY_MARK = r"[-+−]?+[\d.]++(?:,\d++)?+(?:[eE][-+]?\d++)?+"
 # The first pattern that a line shows is its vote.
 _SEPARATORS = {
@@ -36,23 +34,28 @@ _SEPARATORS = {
 }
 _LABELLED_WITH_SPACES = re.compile(rf" {_ANY_MARK} ++{_ANY_MARK} *$")
 _WORD = re.compile(r'"[^"]*+"|\S++(?: ?[(\[][^)\]]{0,20}[)\]]| / ?\S++)?')
-_STARTS_WITH_NUMBER = re.compile(r'\n[ \t",;|]*+[-+−]?\.?\d[\d.,eE+-]*+(?:[ \t",;|]|$)', re.M)
-_NUMERALS = b"0123456789+-.eE"
+_STARTS_WITH_NUMBER = re.compile(r'\n[ "]*+[-+−]?\.?\d[\d.,eE+-]*+(?:[\s",;|]|$)', re.M)
+_STARTS_AFTER_EMPTY_CELLS = re.compile(r'\n[\t,;|][ \t",;|]*+[-+−]?\.?\d')
 
 
 def read_text(path: Path) -> str:
-    """A file's text, with every line ending in "\\n". Only a header's letters can be lost."""
-    data = path.read_bytes()
-    text = data.decode(json.detect_encoding(data), errors="replace").rstrip("\0\x1a")
-    if "\r" in text:
-        text = text.replace("\r", "") if "\n" in text else text.replace("\r", "\n")
-    return text
+    """A file's text, whose lines end in "\\n" or "\\r\\n"."""
+    data = read_bytes(path)
+    text = (data.decode() if data.isascii() else _decoded(data)).rstrip("\0\x1a")
+    return text if "\n" in text else text.replace("\r", "\n")
+
+
+def _decoded(data: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    readings = from_bytes(data, steps=1, chunk_size=64, threshold=np.inf, cp_isolation=_ENCODINGS)
+    return str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
 
 
 def header_value(text: str, key: str) -> str:
     """The rest of the first line that starts with the pattern `key` and a separator, or ""."""
     found = re.search(rf"^{key} *[=:;,\t](.*)", text[:20_000], re.MULTILINE)
-    return found[1].strip(' \t,;"') if found else ""
+    return found[1].strip(' \t\r,;"') if found else ""
 
 
 def table_in_text(path: Path, text: str, start: int = 0) -> NumberTable:
@@ -62,14 +65,18 @@ def table_in_text(path: Path, text: str, start: int = 0) -> NumberTable:
 
 def tables_in_text(path: Path, text: str, start: int = 0) -> list[NumberTable]:
     """The tables from the position `start` on. There is at least one."""
-    first_line = text.count("\n", 0, start) + 1
-    text = text[start:]
+    above, text = text[:start], text[start:]
+    middle = text.rfind("\n", 0, len(text) // 2) + 1
+    separator = _vote(text[middle : middle + 200].partition("\n")[0])
+    plain = _plain_table(text, separator)
+    if plain is None and (commonest := _separator_of(text)) != separator:
+        separator = commonest
+        plain = _plain_table(text, separator)
     tables = []
-    if separator := _separator_of(text):
-        _check_last_line(text, separator)
-        if plain := _plain_table(text, separator):
-            return [plain]
-        tables = tables_in(_cells(path, text, separator, first_line))
+    if separator:
+        first_line = above.count("\n") + 1
+        _check_last_line(text, separator, first_line)
+        tables = [plain] if plain else tables_in(_cells(path, text, separator, first_line))
     if not tables:
         raise InputError(
             "it holds no table of numbers. A spectrum needs positions and values, at two points "
@@ -79,18 +86,13 @@ def tables_in_text(path: Path, text: str, start: int = 0) -> list[NumberTable]:
 
 
 def _separator_of(text: str) -> str | None:
-    sample = []
-    for position in range(0, len(text), len(text) // _SAMPLED_LINES + 1):
-        start = text.rfind("\n", 0, position) + 1
-        sample.append(text[start : start + 200].partition("\n")[0])
-    votes = [vote for line in sample if (vote := _vote(line))]
-    if len(votes) < 4 or len(set(votes)) > 1:
-        lines = text.split("\n")
-        votes = [vote for line in lines[:: len(lines) // 500 + 1] if (vote := _vote(line[:200]))]
+    lines = text.split("\n")
+    votes = [vote for line in lines[:: len(lines) // 100 + 1] if (vote := _vote(line[:200]))]
     return max(dict.fromkeys(votes[::-1]), key=Counter(votes).__getitem__, default=None)
 
 
 def _vote(line: str) -> str | None:
+    line = line.rstrip("\r")
     if '"' in line:
         line = re.sub(r'"[^"]*"', lambda cell: "0" if cell[0][-2].isdigit() else "t", line)
     for separator, pattern in _SEPARATORS.items():
@@ -99,21 +101,34 @@ def _vote(line: str) -> str | None:
     return _SPACES if " " in line and _LABELLED_WITH_SPACES.search(line) else None
 
 
-def _check_last_line(text: str, separator: str) -> None:
+def _check_last_line(text: str, separator: str, first_line: int) -> None:
     """A file that stops within a line leaves fewer cells or digits there than in any line above."""
-    if text.endswith("\n"):
+    if text.endswith(("\n", "\r")):
         return
-    *above, last = (_split(line, separator) for line in text.rsplit("\n", 201)[-201:])
-    above = [row for row in above[1:] if row and re.fullmatch(_ANY_MARK, row[0])]
-    if not above or not last or not re.fullmatch(_ANY_MARK, last[0]):
+    if text[text.rfind("\n") + 1] in "#;<>[":
         return
-    has_fewer_digits = len(above) >= 30 and len(last[-1]) < min(len(row[-1]) for row in above)
-    if len(last) < len(above[-1]) or has_fewer_digits:
-        lines = text.count("\n") + 1
-        raise damaged(f"line {lines} stops short and has no line break")
+    is_wide = len(text) - text.rfind("\n") > 200
+    lines = text.rsplit("\n", 2 if is_wide else 200)[1:]
+    rows = [_split(line, separator) for line in lines]
+    if len(rows) < 2 or not (is_wide or (rows[-1] and re.fullmatch(_ANY_MARK, rows[-1][0]))):
+        return
+    *above, last = [row for row in rows if is_wide or (row and re.fullmatch(_ANY_MARK, row[0]))]
+    if not above or not last:
+        return
+    peers = last[len(last) // 4 : -1] if is_wide else [row[-1] for row in above]
+    *decimals, last_decimals = (cell.lstrip("+-0123456789") for cell in [*peers, last[-1]])
+    is_fixed = len(set(map(len, decimals))) == 1 and any(cell.endswith("0") for cell in decimals)
+    if (
+        len(last) < len(above[-1])
+        or (len(peers) >= 30 and not is_wide and len(last[-1]) < min(map(len, peers)))
+        or (len(peers) >= 8 and is_fixed and len(last_decimals) < len(decimals[0]))
+    ):
+        number = text.count("\n") + first_line
+        raise damaged(f"line {number} stops short and has no line break")
 
 
 def _split(line: str, separator: str) -> list[str]:
+    line = line.replace("\r", "")
     if separator == _SPACES:
         return [word.strip('"') for word in _WORD.findall(line.lstrip("#% "))]
     if '"' in line and len(separator) == 1 and len(line) < csv.field_size_limit():
@@ -129,69 +144,53 @@ def _cells(path: Path, text: str, separator: str, first_line: int) -> Cells:
     return Cells(path, [rows[at] for at in kept], [at + first_line for at in kept], separator)
 
 
-@cache
-def _numeric_line(separator: str) -> re.Pattern[str]:
-    number = _NUMBER if separator == "," else _ANY_MARK
-    between = " ++" if separator == _SPACES else rf" *+(?:{re.escape(separator)} *+)++"
-    return re.compile(rf"^ *+{number}(?:{between}{number})++(?:{between})?$", re.MULTILINE)
-
-
-def _plain_table(text: str, separator: str) -> NumberTable | None:
+def _plain_table(text: str, separator: str | None) -> NumberTable | None:
     """The file's table, if it is one rectangular block of unquoted numbers."""
-    first = separator != _COMMA_AND_SPACE and _numeric_line(separator).search(text)
-    if not first:
+    if separator is None or len(separator) > 1:
         return None
-    header = text[: first.start()]
-    rest = text[first.start() :].encode()
-    skeleton = rest.translate(None, _NUMERALS)
-    end = len(rest)
-    if foreign := skeleton.translate(None, b" \n," + separator.encode())[:1]:
-        end = rest.rfind(b"\n", 0, rest.find(foreign)) + 1
-    if _STARTS_WITH_NUMBER.search(
-        f"\n{header[: header.rstrip().rfind(chr(10)) + 1]}\n{rest[end:].decode()}"
-    ):
+    data = (text if text.endswith("\n") else text + "\n").encode()
+    block = first_block(data, separator.encode())
+    if block is None or len(block.values) < 2:
         return None
-    header_rows = [row for line in header.split("\n") if any(row := _split(line, separator))]
-    if header_rows and re.fullmatch(_ANY_MARK, header_rows[-1][0]):
+    values, start, end, marks = block
+    if marks & COMMA and marks != COMMA | PROVEN_COMMA:
         return None
-    block = rest[:end].rstrip(b"\n")
-    while (last := block.rfind(b"\n")) > 0 and not block[last:].strip(b"\n ,;|\t"):
-        block = block[:last]
-    values = _numbers(block, separator.encode())
-    if values is None:
-        return None
-    lines = cache(lambda: block.decode().split("\n"))
-    return NumberTable(header_rows, values, lambda row: _split(lines()[row], separator))
-
-
-def _numbers(block: bytes, separator: bytes) -> Array | None:
-    if separator != b"," and b"," in block:
-        if b"." in block or not decimal_marks(re.split(r"[\s;|]+", block[:400].decode())[:-1]):
-            return None
-        block = block.replace(b",", b".")
-    if separator == b" ":
-        block, separator = (
-            b"\n".join([b",".join(line.split()) for line in block.split(b"\n")]),
-            b",",
-        )
-    skeleton = block.translate(None, _NUMERALS + b" ") + b"\n"
-    width = skeleton.index(b"\n") + 1
-    rows = len(skeleton) // width
-    if rows < 2 or skeleton != skeleton[:width] * rows:
-        return None
-    if separator == b"," and width > 2 and b"." not in block:
+    if separator == "," and values.shape[1] > 2 and not marks:
         return None  # Some of these commas may be decimal marks.
-    listed = b"[" + block.translate(bytes.maketrans(b"\n" + separator, b",,")) + b"]"
-    # This JSON parser rounds exactly as `float` does, at several times the speed.
-    try:
-        numbers = from_json(listed)
-    except ValueError:
-        try:  # Empty cells, and spellings that JSON forbids: +1, .5, 1. and 007.
-            numbers = [float(cell.strip() or "nan") for cell in listed[1:-1].split(b",")]
-        except ValueError:
-            return None
-    try:
-        values = np.fromiter(numbers, float, rows * width).reshape(rows, width)
-    except (OverflowError, ValueError):
+    header = _header_rows(data[:start].decode(), separator)
+    if header is None or (end < len(data) and _has_more_data(data[end:].decode(), separator)):
         return None
-    return None if np.isinf(values).any() else values
+    line_starts: list[int] = []
+
+    def cells(row: int, count: int) -> list[str]:
+        if not line_starts:
+            breaks = np.flatnonzero(np.frombuffer(data, np.uint8)[start:end] == ord("\n"))
+            line_starts.extend([start, *(breaks + start + 1).tolist()])
+        line = data[line_starts[row] : line_starts[row + 1] - 1].decode()
+        return [cell.strip() for cell in line.split(separator.strip(" ") or None, count)[:count]]
+
+    return NumberTable(header, values, cells)
+
+
+@lru_cache(maxsize=16)
+def _header_rows(header: str, separator: str) -> list[list[str]] | None:
+    """The last rows above a block, unless data may begin there: a bad cell, or rows with names."""
+    lines = [line for line in header.split("\n") if line.strip(' \t\r",;|')]
+    rows = [_split(line, separator) for line in lines[-4:]]
+    if _STARTS_WITH_NUMBER.search(f"\n{header}") or any(map(_ends_with_numbers, rows[:-1])):
+        return None
+    if rows and len(rows[-1]) < 8 and re.fullmatch(_ANY_MARK, next(filter(None, rows[-1]), "")):
+        return None
+    return rows
+
+
+def _has_more_data(trailer: str, separator: str) -> bool:
+    return bool(
+        _STARTS_WITH_NUMBER.search(f"\n{trailer}")
+        or _STARTS_AFTER_EMPTY_CELLS.search(f"\n{trailer}")
+        or _ends_with_numbers(_split(trailer.lstrip().partition("\n")[0], separator))
+    )
+
+
+def _ends_with_numbers(row: list[str]) -> bool:
+    return len(row) > 3 and len(positions_in(row[-3:])) == 3

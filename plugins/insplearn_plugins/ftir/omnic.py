@@ -4,7 +4,7 @@ from pathlib import Path
 
 from insplearn import InputError, Spectrum
 from insplearn_plugins.formats import labels
-from insplearn_plugins.formats.binary import array_at, check_within, fields_at, text_of
+from insplearn_plugins.formats.binary import array_at, check_within, fields_at, read_bytes, text_of
 from insplearn_plugins.formats.building import build_spectra, damaged, even_axis
 from insplearn_plugins.formats.labels import XAxis, YAxis
 
@@ -22,7 +22,7 @@ _Y_AXES = {
 
 
 def read(path: Path) -> list[Spectrum]:
-    data = path.read_bytes()
+    data = read_bytes(path)
     file_title, entries = fields_at(data, 30, "<256s8xH")
     parts: dict[int, list[tuple[int, int]]] = {_HEADER: [], _VALUES: [], _TITLE: []}
     for index in range(entries):

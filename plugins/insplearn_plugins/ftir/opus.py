@@ -8,7 +8,7 @@ from brukeropus.file.parse import parse_directory
 
 from insplearn import InputError, Spectrum
 from insplearn_plugins.formats import labels
-from insplearn_plugins.formats.binary import check_within, fields_at
+from insplearn_plugins.formats.binary import check_within, fields_at, read_bytes
 from insplearn_plugins.formats.building import build_spectra, check_size, damaged, even_axis
 from insplearn_plugins.formats.labels import XAxis, YAxis
 
@@ -39,7 +39,7 @@ Entry = tuple[tuple[int, ...], int, int]
 
 
 def read(path: Path) -> list[Spectrum]:
-    data = path.read_bytes()
+    data = read_bytes(path)
     start, capacity = fields_at(data, 12, "<ii")
     check_within(len(data), start, 12 * capacity)
     entries: list[Entry] = parse_directory(data[start : start + 12 * capacity])

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from insplearn import Spectrum
 from insplearn_plugins.formats import labels
-from insplearn_plugins.formats.binary import array_at, check_within, fields_at, text_of
+from insplearn_plugins.formats.binary import array_at, check_within, fields_at, read_bytes, text_of
 from insplearn_plugins.formats.building import build_spectra, damaged, even_axis
 
 _FIRST_BLOCK = 44
@@ -13,7 +13,7 @@ _X_RANGE, _POINTS, _X_LABEL, _Y_LABEL, _VALUES, _ALIAS = 35698, 35701, 35703, 35
 
 
 def read(path: Path) -> list[Spectrum]:
-    data = path.read_bytes()
+    data = read_bytes(path)
     members = {}
     offset = _FIRST_BLOCK
     while offset < len(data) and not (_VALUES in members and len(data) - offset < 6):

@@ -82,10 +82,12 @@ class RemoveCosmicRays(Step):
 
 def _local_noise(rows: Array) -> Array:
     """Noise grows with the counts and towards the detector's edge, so it is taken in stretches."""
-    stretches = np.array_split(rows, max(1, rows.shape[1] // _NOISE_POINTS), axis=1)
-    noise = np.column_stack([noise_of(stretch) for stretch in stretches])
-    widths = [stretch.shape[1] for stretch in stretches]
-    return np.repeat(maximum_filter(noise, size=(1, 3)), widths, axis=1)
+    size = rows.shape[1]
+    points = min(_NOISE_POINTS, size)
+    starts = np.minimum(np.arange(0, size, points), size - points)
+    stretches = rows[:, starts[:, None] + np.arange(points)].reshape(-1, points)
+    noise = maximum_filter(noise_of(stretches).reshape(len(rows), -1), size=(1, 3))
+    return np.repeat(noise, points, axis=1)[:, :size]
 
 
 def _count_near(positions: Array, ascending: Array, reach: float) -> NDArray[np.intp]:

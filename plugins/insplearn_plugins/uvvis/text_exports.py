@@ -42,7 +42,7 @@ def read_avantes(path: Path) -> list[Spectrum]:
     """The result is the last column, after the dark, reference and sample counts."""
     text = read_text(path)
     table = table_in_text(path, text)
-    rows = heading_rows(table)[:2]
+    rows = heading_rows(table.header, table.values.shape[1])[:2]
     headings = [" ".join(cells[::-1]) for cells in zip(*rows, strict=True)]
     results = [
         at
