@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -16,7 +15,7 @@ import psutil
 from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
 
-from insplearn.errors import InputError, choose, needs_extra
+from insplearn.errors import ComputationError, InputError, choose, needs_extra
 from insplearn.files import read_toml
 
 __all__ = ["Lost", "Workers", "choose_workers"]
@@ -136,19 +135,21 @@ class DaskWorkers:
     def map(self, tasks: Sequence[Task], tick: Callable[[], None], memory_gb: float) -> Outcomes:
         self._client = self._client or self._connect()
         futures = self._client.map(_run_on_dask, tasks, pure=False)
-        index_of = {future.key: index for index, future in enumerate(futures)}
-        finished = self._dask.as_completed(futures, timeout=None)
+        running = dict(enumerate(futures))
         try:
-            while not finished.is_empty():
-                if not finished.has_ready():
-                    time.sleep(_POLL_S / 10)
-                    tick()
-                    continue
-                for future in islice(finished, 1):
+            while running:
+                time.sleep(_POLL_S / 5)
+                tick()
+                for index in [index for index, future in running.items() if future.done()]:
                     try:
-                        yield index_of[future.key], future.result()
+                        yield index, running.pop(index).result()
                     except self._dask.KilledWorker:
-                        yield index_of[future.key], Lost()
+                        yield index, Lost()
+        except self._dask.client.FutureCancelledError as error:
+            raise ComputationError(
+                "The Dask scheduler was lost or cancelled the work. Run the same command again: "
+                "finished jobs are kept."
+            ) from error
         finally:
             with suppress(OSError):
                 self._client.cancel(futures)

@@ -1,0 +1,108 @@
+"""A simulation's folder as a `Dataset`. This needs none of the simulation's own libraries."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from insplearn.dataset import Dataset, Role
+from insplearn.errors import InputError
+from insplearn.loading import Source
+from insplearn.spectrum import Spectrum, Sticks
+from insplearn_sim.broadening import LineShape, broaden
+from insplearn_sim.plugin import MARKER
+from insplearn_sim.records import read_record, write_record
+
+__all__ = ["CHANNEL", "SimulationFolder", "write_simulated"]
+
+CHANNEL = "absorption"
+_FORMAT_VERSION = 1
+_MOST_POINTS = 100_000
+_ROLES: dict[str, Role] = {
+    CHANNEL: "channel",
+    "coupling_ev": "target",
+    "lumo_coupling_ev": "target",
+    "splitting_coupling_ev": "target",
+    "box": "group",
+}
+
+
+class SimulationFolder(Source):
+    """Spectra are broadened from their sticks on loading, by default as the run was configured.
+
+    `broadening_ev` is a full width at half maximum. `window_ev` may narrow the computed window.
+    """
+
+    path: Path
+    broadening_ev: float | None = Field(None, gt=0, allow_inf_nan=False)
+    line_shape: LineShape | None = None
+    window_ev: tuple[float, float] | None = None
+    step_ev: float = Field(0.001, gt=0, allow_inf_nan=False)
+
+    def load(self) -> Dataset:
+        file = self.path / MARKER if self.path.is_dir() else self.path
+        stored = read_record(file)
+        if stored.get("dataset_format") != _FORMAT_VERSION:
+            raise InputError(
+                f"{file} is no data set that this release reads. Run: pip install -U insplearn"
+            )
+        settings = stored["settings"]
+        width_ev = self.broadening_ev or settings["broadening_ev"]
+        line_shape = self.line_shape or settings["line_shape"]
+        energies_ev = self._axis(*settings["window_ev"])
+        metadata = {"level": settings["level"], "broadening_ev": width_ev, "line_shape": line_shape}
+        ends = np.cumsum(stored["stick_counts"])[:-1]
+        lines = np.split(stored["sticks"], ends, axis=1)
+        spectra = []
+        for name, (energies, strengths) in zip(stored["names"], lines, strict=True):
+            sticks = Sticks(tuple(energies.tolist()), tuple(strengths.tolist()))
+            values = broaden(sticks, energies_ev, width_ev, line_shape)
+            spectra.append(
+                Spectrum(energies_ev, values, "eV", "absorbance", "uvvis", name, metadata, sticks)
+            )
+        columns = {CHANNEL: spectra} | stored["columns"]
+        return Dataset(
+            columns,
+            index=pd.Index(stored["names"], name="sample"),
+            roles={name: role for name, role in _ROLES.items() if name in columns},
+            provenance=stored["provenance"]
+            | metadata
+            | {"source": "simulation", "location": str(self.path), "settings": settings},
+        )
+
+    def _axis(self, computed_low: float, computed_high: float) -> Any:
+        low, high = self.window_ev or (computed_low, computed_high)
+        if not 0 <= low < high <= computed_high:
+            raise InputError(
+                f"{self.path}: window_ev must rise, and end by {computed_high:g} eV, the top of "
+                "the computed window. For more, run the simulation again with a wider one."
+            )
+        points = int((high - low) / self.step_ev + 1e-6) + 1
+        if not 2 <= points <= _MOST_POINTS:
+            raise InputError(f"step_ev gives {points} points. It must give 2 to {_MOST_POINTS}.")
+        axis = np.round(low + self.step_ev * np.arange(points), 12)
+        axis.flags.writeable = False
+        return axis
+
+
+def write_simulated(
+    folder: Path,
+    table: pd.DataFrame,
+    sticks: Sequence[Sticks],
+    settings: Mapping[str, Any],
+    provenance: Mapping[str, Any],
+) -> None:
+    """Store one row and one set of sticks for each dimer. `table` is indexed by their names."""
+    record = {
+        "dataset_format": _FORMAT_VERSION,
+        "names": table.index.tolist(),
+        "columns": table.to_dict("list"),
+        "stick_counts": np.array([len(one.energies_ev) for one in sticks]),
+        "sticks": np.hstack([[one.energies_ev, one.oscillator_strengths] for one in sticks]),
+        "settings": settings,
+        "provenance": provenance,
+    }
+    write_record(folder / MARKER, record, compress=True)
