@@ -76,7 +76,7 @@ def _by_library(data: bytes, separator: bytes) -> Block | None:
         marks |= COMMA | (PROVEN_COMMA if _PROOF_OF_COMMA.search(block) else 0)
         block = block.replace(b",", b".")
     if separator == b" ":
-        block = b"".join([b",".join(line.split()) + b"\n" for line in block.splitlines()])
+        block = b"".join([b",".join(line.split()) + b"\n" for line in block[:-1].split(b"\n")])
         separator = b","
     skeleton = block.translate(None, _NUMERALS)
     width = skeleton.find(b"\n") + 1

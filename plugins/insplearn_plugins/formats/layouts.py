@@ -22,7 +22,7 @@ _MAX_HEADING_ROWS = 3
 _NAMES_SAMPLES = re.compile(r"(?:sample|specimen|film|run)?[ _]?(?:id|name|no\.?|number)?", re.I)
 _COUNTER = re.compile(r"pixels?|index|point|row|unnamed: 0", re.I)
 _AUXILIARY = re.compile(
-    r"dark(?: \W.*)?|baseline (?:10)?0 ?%[TR]|s\.?d\.?|std(?:ev)?|err(?:or)?", re.I
+    r"dark(?: \W.*)?|baseline (?:10)?0 ?%[TR]|s\.?d\.?|std(?:ev)?|err(?:or)?|total|sum", re.I
 )
 
 
@@ -75,7 +75,8 @@ def heading_rows(header: Sequence[Sequence[str]], width: int) -> list[list[str]]
         cells = [cell.lstrip("# ") for cell in row]
         if any(cells[width:]):
             cells = [cell for cell in cells if cell]
-        if any(cells[width:]) or len(cells) < max(2, width - 1):
+        is_too_long = any(cells[width:]) and not labels.is_x_label(cells[0])
+        if is_too_long or len(cells) < max(2, width - 1):
             break
         rows.append((cells + [""] * width)[:width])
     return rows
@@ -137,7 +138,8 @@ def _in_rows(table: NumberTable, stated: Stated) -> list[Spectrum] | None:
     leading = [table.cells(row, start) for row in rows]
     named_by = [0] if is_text or (start and heading[0]) else range(start)
     names = [", ".join(cells[column] for column in named_by) for cells in leading]
-    x_label = heading[start] if labels.x_axis(heading[start]).unit else " ".join(heading[:start])
+    corner = " ".join(filter(labels.is_x_label, heading[:start]))
+    x_label = heading[start] if labels.x_axis(heading[start]).unit else corner
     y_labels = {labels.y_axis(name) if len(name) > 3 else YAxis(None) for name in names}
     return build_spectra(
         across,
@@ -147,6 +149,7 @@ def _in_rows(table: NumberTable, stated: Stated) -> list[Spectrum] | None:
         stated.modality,
         names=names,
         metadata=stated.metadata,
+        own_metadata=[{"auxiliary": True} if _AUXILIARY.fullmatch(n) else {} for n in names],
     )
 
 

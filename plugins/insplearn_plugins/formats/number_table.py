@@ -13,7 +13,7 @@ from insplearn.spectrum import Array
 from insplearn.tables import Cells, Table, is_blank, parse_number
 from insplearn_plugins.formats import labels
 
-__all__ = ["NumberTable", "number_in", "positions_in", "tables_in"]
+__all__ = ["NumberTable", "is_faulty_first_row", "number_in", "positions_in", "tables_in"]
 
 _MAX_CELLS = 100_000_000
 _MISSING = frozenset({"-", "--", "#nan", "-nan", "none"})
@@ -52,6 +52,13 @@ def positions_in(heading: list[str]) -> Array:
             break
         numbers.append(number)
     return np.array(numbers[::-1])
+
+
+def is_faulty_first_row(above: list[str], row: list[str]) -> bool:
+    """A row of values under the headings, whose position is missing or mistyped."""
+    is_position = _is_missing(row[0]) or re.search(r"\d|^#|^-?inf", row[0], re.IGNORECASE)
+    is_heading = labels.is_x_label(above[0]) and not labels.is_x_label(row[0])
+    return bool(is_position and is_heading and len(row) > 1 and _is_number(row[1]))
 
 
 def tables_in(cells: Cells) -> list[NumberTable]:
@@ -122,7 +129,10 @@ def _trimmed(rows: list[list[str]], run: list[int]) -> list[int]:
         start += 1
     while start < stop and is_foreign(run[stop - 1]) and rows[run[stop - 1]][0]:
         stop -= 1
-    return run[start:stop]
+    kept = run[start:stop]
+    if kept and kept[0] >= 2 and is_faulty_first_row(*rows[kept[0] - 2 : kept[0]]):
+        return [kept[0] - 1, *kept]
+    return kept
 
 
 def _heads_rows(row: list[str], height: int) -> bool:

@@ -16,7 +16,12 @@ from insplearn.tables import Cells
 from insplearn_plugins.formats.binary import read_bytes
 from insplearn_plugins.formats.blocks import COMMA, PROVEN_COMMA, first_block
 from insplearn_plugins.formats.building import damaged
-from insplearn_plugins.formats.number_table import NumberTable, positions_in, tables_in
+from insplearn_plugins.formats.number_table import (
+    NumberTable,
+    is_faulty_first_row,
+    positions_in,
+    tables_in,
+)
 
 __all__ = ["header_value", "read_text", "table_in_text", "tables_in_text"]
 
@@ -181,12 +186,13 @@ def _header_rows(header: str, separator: str) -> list[list[str]] | None:
         return None
     if rows and len(rows[-1]) < 8 and re.fullmatch(_ANY_MARK, next(filter(None, rows[-1]), "")):
         return None
-    return rows
+    return None if len(rows) > 1 and is_faulty_first_row(*rows[-2:]) else rows
 
 
 def _has_more_data(trailer: str, separator: str) -> bool:
     return bool(
-        _STARTS_WITH_NUMBER.search(f"\n{trailer}")
+        re.match(r"[^\n\d]{0,3}\d", trailer)
+        or _STARTS_WITH_NUMBER.search(f"\n{trailer}")
         or _STARTS_AFTER_EMPTY_CELLS.search(f"\n{trailer}")
         or _ends_with_numbers(_split(trailer.lstrip().partition("\n")[0], separator))
     )

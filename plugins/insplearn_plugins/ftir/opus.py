@@ -50,7 +50,10 @@ def read(path: Path) -> list[Spectrum]:
     blocks = [_parsed(data, entry) for entry in entries if entry[0] in (kind, status_kind)]
     for block in blocks:
         if block.is_data_status():
-            check_size(block.data.get("npt", 0))
+            numbers = [block.data.get(key) for key in ("npt", "fxv", "lxv", "csf")]
+            if list(map(type, numbers)) != [int, float, float, float]:
+                raise damaged(f"the parameters at byte {block.start:,} are incomplete")
+            check_size(block.data["npt"])
     # OPUS appends a corrected result, and keeps the earlier one.
     latest = max(block.start for block in blocks if block.type == kind)
     pairs = [pair for pair in pair_data_and_status_blocks(blocks) if pair[0].start == latest]
@@ -74,7 +77,7 @@ def read(path: Path) -> list[Spectrum]:
     name = str(_parsed(data, origins[0]).data.get("snm", "")) if origins else ""
     return build_spectra(
         np.exp(x) if unit == "LGW" else x,
-        y * np.float64(status.get("csf", 1)),
+        y * np.float64(status["csf"]),
         x_axis,
         YAxis(None) if kind[_DERIVATIVE] else _CONTENTS[kind[_CONTENT] % 32],
         "raman" if is_raman else "ftir",

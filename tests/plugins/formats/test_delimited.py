@@ -70,6 +70,8 @@ SAVED = {
     "units row": "Wavelength,Absorbance\nnm,a.u.\n" + table("{},{}"),
     "odd spellings": CLEAN.replace(",0.", ",+.").replace("-", "−"),
     "missing values": CLEAN + "406.5,\n407.5,NaN\n",
+    "missing first position": CLEAN.replace("400.5", ",0.3\n400.5"),
+    "heading over an empty column": "nm,Abs,Blank\n" + table("{},{}"),
     "micrometres": "Wavelength (µm),Abs\n" + table("{}e-3,{}"),
 }
 
@@ -172,6 +174,8 @@ def test_samples_named_by_letters_state_no_quantity(spectra_of):
         (CLEAN.replace("402.5", "4O2.5"), 'line 4, column 1: "4O2.5"'),
         (CLEAN.replace("0.75", "1e999"), "line 6, column 2"),
         (CLEAN.replace("0.25", "0,25"), "line 3 has 3 cells"),
+        (CLEAN.replace("400.5", "about 400"), 'line 2, column 1: "about 400"'),
+        (CLEAN.replace("405.5,0.5", "405.5,0.5?"), "line 7, column 2"),
         (CLEAN + "406", "line 8 stops short"),
         ("400,0,025\n401,0,125\n402,1,500\n", "both separators and decimal marks"),
         ("400\t1,250\n401\t2,500\n", "could be 1.25 or 1250"),
