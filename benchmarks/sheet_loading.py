@@ -34,7 +34,7 @@ def write_lab(folder: Path, count: int) -> list[Path]:
 
 def main(counts: list[int]) -> None:
     print("files  load (s)  read_csv loop (s)  ratio  check (s)")
-    for count in [20, *counts]:
+    for round_number, count in enumerate([max(counts), *counts]):
         with tempfile.TemporaryDirectory() as name:
             paths = write_lab(Path(name), count)
             start = time.process_time()
@@ -46,7 +46,7 @@ def main(counts: list[int]) -> None:
             check(data)
             checked = time.process_time()
         ours, peer = loaded - start, looped - loaded
-        if count in counts:  # The first round only imports.
+        if round_number:  # The first round pays for imports and compiled code.
             print(f"{count:5} {ours:9.2f} {peer:18.2f} {peer / ours:6.2f} {checked - looped:10.2f}")
 
 

@@ -1,9 +1,10 @@
 """A sample sheet and its spectrum files, or the files alone."""
 
+import gc
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
 
@@ -24,6 +25,18 @@ _FEW_FILES = 20
 _FEW_POINTS = 100
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Loading makes many objects and no cycles, and the search for cycles took a third of it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 class Sheet(LabSource):
     """Spectra lie beside or below the sheet, or under `spectra`.
 
@@ -34,6 +47,7 @@ class Sheet(LabSource):
     spectra: Path | None = None
     pattern: str | None = None
 
+    @_collector_paused()
     def load(self) -> Dataset:
         try:
             table = read_table(self.path)
@@ -124,6 +138,7 @@ class SpectrumFiles(LabSource):
     spectra: Path | None = None
     pattern: str | None = None
 
+    @_collector_paused()
     def load(self) -> Dataset:
         is_folder = self.path.is_dir()
         files = list_files(self.path) if is_folder else [Entry(self.path, self.path.stem)]
