@@ -155,7 +155,8 @@ def _start_of(file: str) -> bytes:
         if status.st_size > _MAX_FILE_BYTES:
             raise InputError(f"{file} is larger than the limit of 1 GiB. Export it in parts.")
         with open(file, "rb", buffering=0) as stream:  # noqa: PTH123
-            return stream.read(_SIGNATURE_BYTES).removeprefix(BOM_UTF8)
+            start = stream.read(_SIGNATURE_BYTES).removeprefix(BOM_UTF8)
+            return start if b"\n" in start else start.replace(b"\r", b"\n")
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}.") from error
 

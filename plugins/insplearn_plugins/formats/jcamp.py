@@ -12,7 +12,6 @@ from insplearn_plugins.formats import labels
 from insplearn_plugins.formats.building import (
     build_spectra,
     check_count,
-    check_size,
     damaged,
     even_axis,
 )
@@ -22,6 +21,7 @@ __all__ = ["modality_and_axis", "read"]
 
 Block = dict[str, str]
 
+_MAX_POINTS = 20_000_000  # In all its blocks: a few repeat counts can stand for any number.
 _LABEL_FILLER = str.maketrans("", "", " \t-/_")
 _SEPARATORS = str.maketrans(",;()", "    ")
 # In a compressed table, a letter stands for a sign and first digit, and says what the number is.
@@ -54,7 +54,9 @@ def read(path: Path) -> list[Spectrum]:
             "it has no ##XYDATA or ##XYPOINTS. Peak tables, structures and NTUPLES are not read: "
             "export the spectrum itself."
         )
-    check_size(max(_number(block, "NPOINTS", 2) for block in tables), len(tables))
+    points = sum(abs(_number(block, "NPOINTS", 0)) for block in tables)
+    if points > _MAX_POINTS:
+        raise InputError(f"it claims {points:,.0f} points, and the limit is {_MAX_POINTS:,}.")
     return [_spectrum(block) for block in tables]
 
 

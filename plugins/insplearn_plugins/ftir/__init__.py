@@ -45,6 +45,5 @@ def insplearn_featurizers() -> list[Component]:
             "ftir-peaks",
             f"{__name__}.defaults:FtirPeaks",
             "Position, height, width, area and ratios of infrared peaks",
-            auto_for=("ftir",),
         ),
     ]

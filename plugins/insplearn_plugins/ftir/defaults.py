@@ -5,8 +5,7 @@ from typing import ClassVar
 from insplearn import Spectrum
 from insplearn.units import XUnit
 from insplearn_plugins.preprocessing.base import Chain, Step
-from insplearn_plugins.preprocessing.baseline import Baseline
-from insplearn_plugins.preprocessing.normalising import SNV
+from insplearn_plugins.preprocessing.baseline import Flatten
 from insplearn_plugins.preprocessing.peaks import Peaks
 
 # Wide of the O-H stretch, the broadest common band.
@@ -19,7 +18,7 @@ class FtirDefault(Chain):
     def _steps(self, example: Spectrum) -> list[Step]:
         half_range = (example.x[-1] - example.x[0]) / 2
         width = _BASELINE_WIDTH_PER_CM if example.x_unit == "cm-1" else float(half_range)
-        return [Baseline(width=width), SNV()]
+        return [Flatten(width)]
 
 
 class FtirPeaks(Peaks):

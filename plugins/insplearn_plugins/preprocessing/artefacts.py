@@ -4,13 +4,17 @@ Both work on each spectrum's own points, so they belong before any step that res
 """
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.ndimage import grey_opening, maximum_filter, median_filter
 
+from insplearn.dataset import channels_of
 from insplearn.errors import InputError, choose
+from insplearn.features import spectra_in
 from insplearn.spectrum import Array, Spectrum
 from insplearn_plugins.preprocessing.base import Step, batches, check_number
 
@@ -21,6 +25,9 @@ _NOISE_POINTS = 64
 _RECURRING_SHARE = 0.2
 _SEAM_CONTRAST = 5.0
 _SEAM_POINTS = 8
+
+# The points of spikes, by the place of their spectrum.
+Spikes = dict[int, NDArray[np.intp]]
 
 
 def noise_of(rows: Array) -> Array:
@@ -43,41 +50,71 @@ class RemoveCosmicRays(Step):
         self.width = width
         self.threshold = threshold
 
+    def fit_transform(self, X: pd.DataFrame, y: object = None) -> pd.DataFrame:
+        """Looks for the spikes once, where `fit` and then `transform` would look twice."""
+        self.learned_ = {}
+        changed = X.copy()
+        for name in channels_of(X):
+            spectra = spectra_in(X, name)
+            spikes = self._spikes_in(spectra)
+            self.learned_[name] = _recurring(spectra, spikes)
+            changed[name] = _bridged(spectra, spikes, **self.learned_[name])
+        return changed
+
     def _learn(self, spectra: Sequence[Spectrum]) -> dict[str, Any]:
-        check_number(self, "width", above=0)
-        check_number(self, "threshold", above=0)
-        found = []
-        for _, x, rows in batches(spectra):
-            spikes = self._spikes(x, rows)
-            found.append(x[np.nonzero(spikes[:, 1:] & ~spikes[:, :-1])[1] + 1])
-        positions = np.sort(np.concatenate(found))
-        reach = 2.5 * float(np.median(np.diff(spectra[0].x)))
-        counts = _count_near(positions, positions, reach)
-        is_band = counts >= max(3, _RECURRING_SHARE * len(spectra))
-        return {"bands": np.unique(positions[is_band]), "reach": reach}
+        return _recurring(spectra, self._spikes_in(spectra))
 
     def _apply(self, spectra: Sequence[Spectrum], learned: dict[str, Any]) -> list[Spectrum]:
-        cleaned = list(spectra)
-        for places, x, rows in batches(spectra):
-            spikes = self._spikes(x, rows) & (
-                _count_near(x, learned["bands"], learned["reach"]) == 0
-            )
-            for row in np.flatnonzero(spikes.any(axis=1)):
-                good = ~maximum_filter(spikes[row], 3)
-                if good.any():
-                    y = np.interp(x, x[good], rows[row, good])
-                    cleaned[places[row]] = spectra[places[row]].replace(y=y)
-        return cleaned
+        return _bridged(spectra, self._spikes_in(spectra), **learned)
 
-    def _spikes(self, x: Array, rows: Array) -> NDArray[np.bool_]:
-        points = round(self.width / np.median(np.diff(x))) if self.width else _SPIKE_POINTS
-        size = min(max(points, 1) + 1, len(x))
-        without = grey_opening(rows, size=(1, size))
-        spikes = rows - without > self.threshold * _local_noise(rows)
-        some = spikes.any(axis=1)
-        shoulders = without[some] - grey_opening(without[some], size=(1, 5 * size))
-        spikes[some] &= rows[some] - without[some] > 2 * shoulders
-        return spikes
+    def _spikes_in(self, spectra: Sequence[Spectrum]) -> Spikes:
+        check_number(self, "width", above=0)
+        check_number(self, "threshold", above=0)
+        found = {}
+        for places, x, rows in batches(spectra):
+            points = round(self.width / np.median(np.diff(x))) if self.width else _SPIKE_POINTS
+            size = min(max(points, 1) + 1, len(x))
+            without = _opened(rows, size)
+            heights = rows - without
+            is_high = heights > self.threshold * _local_noise(rows)
+            is_high[:, : size - 1] = is_high[:, 1 - size :] = False  # A steep end is no spike.
+            for row in np.flatnonzero(is_high.any(axis=1)):
+                shoulders = without[row] - grey_opening(without[row], 5 * size)
+                found[places[row]] = np.flatnonzero(is_high[row] & (heights[row] > 2 * shoulders))
+        return found
+
+
+def _opened(rows: Array, size: int) -> Array:
+    """The rows without whatever is narrower than `size` points: a morphological opening."""
+    count = rows.shape[1] - size + 1
+    floors = reduce(np.minimum, (rows[:, start : start + count] for start in range(size)))
+    opened = np.full(rows.shape, -np.inf)
+    for start in range(size):
+        window = opened[:, start : start + count]
+        np.maximum(window, floors, out=window)
+    return opened
+
+
+def _recurring(spectra: Sequence[Spectrum], spikes: Spikes) -> dict[str, Any]:
+    starts = [spectra[place].x[at[np.diff(at, prepend=-2) > 1]] for place, at in spikes.items()]
+    positions = np.sort(np.concatenate([[], *starts]))
+    reach = 2.5 * float(np.median(np.diff(spectra[0].x)))
+    is_band = _count_near(positions, positions, reach) >= max(3, _RECURRING_SHARE * len(spectra))
+    return {"bands": np.unique(positions[is_band]), "reach": reach}
+
+
+def _bridged(
+    spectra: Sequence[Spectrum], spikes: Spikes, bands: Array, reach: float
+) -> list[Spectrum]:
+    cleaned = list(spectra)
+    for place, at in spikes.items():
+        x, y = spectra[place].x, spectra[place].y
+        rays = at[_count_near(x[at], bands, reach) == 0]
+        is_good = np.ones(len(x), dtype=bool)
+        is_good[np.clip([rays - 1, rays, rays + 1], 0, len(x) - 1)] = False
+        if len(rays) and is_good.any():
+            cleaned[place] = spectra[place].replace(y=np.interp(x, x[is_good], y[is_good]))
+    return cleaned
 
 
 def _local_noise(rows: Array) -> Array:
@@ -85,7 +122,7 @@ def _local_noise(rows: Array) -> Array:
     size = rows.shape[1]
     points = min(_NOISE_POINTS, size)
     starts = np.minimum(np.arange(0, size, points), size - points)
-    stretches = rows[:, starts[:, None] + np.arange(points)].reshape(-1, points)
+    stretches = rows.take(starts[:, None] + np.arange(points), axis=1).reshape(-1, points)
     noise = maximum_filter(noise_of(stretches).reshape(len(rows), -1), size=(1, 3))
     return np.repeat(noise, points, axis=1)[:, :size]
 
@@ -118,7 +155,8 @@ class CorrectSeams(Step):
         check_number(self, "width", above=0)
         by = choose(str(self.by), ["offset", "scale"], "correction")
         if self.positions is None:
-            _, x, rows = max(batches(spectra), key=lambda batch: len(batch[0]))
+            x = max(batches(spectra), key=lambda batch: len(batch[0]))[1]
+            rows = np.array([s.y for s in spectra if np.array_equal(s.x, x)])
             return {"seams": _lone_steps(x, rows), "by": by}
         try:
             return {"seams": np.sort(np.array(self.positions, dtype=float, ndmin=1)), "by": by}

@@ -18,6 +18,7 @@ from insplearn.spectrum import Array, Spectrum
 __all__ = ["Chain", "GridStep", "Step", "batches", "check_number", "grid_for", "on_grid"]
 
 _RESAMPLED = "resampled"
+_BATCH = 16  # Spectra at a time, so that their arrays stay in the processor's cache.
 
 
 class Step(TransformerMixin, BaseEstimator):
@@ -54,7 +55,8 @@ class GridStep(Step):
 
     def _apply(self, spectra: Sequence[Spectrum], learned: dict[str, Any]) -> list[Spectrum]:
         grid = learned["grid"]
-        rows = self._on_matrix(on_grid(spectra, grid), **learned)
+        parts = (spectra[start : start + _BATCH] for start in range(0, len(spectra), _BATCH))
+        rows = (y for part in parts for y in self._on_matrix(on_grid(part, grid), **learned))
         x = grid.x.copy()
         x.flags.writeable = False
         return [
@@ -117,12 +119,15 @@ def _lie_on(spectra: Sequence[Spectrum], grid: Grid) -> bool:
 
 
 def batches(spectra: Sequence[Spectrum]) -> Iterator[tuple[list[int], Array, Array]]:
-    """The spectra that share an axis: their places in the sequence, that axis, and their rows."""
+    """A few spectra that share an axis: their places in the sequence, the axis, and their rows."""
     places: dict[bytes, list[int]] = {}
+    distinct = {id(spectrum.x): spectrum.x for spectrum in spectra}
+    keys = {identity: x.tobytes() for identity, x in distinct.items()}
     for place, spectrum in enumerate(spectra):
-        places.setdefault(spectrum.x.tobytes(), []).append(place)
-    for batch in places.values():
-        yield batch, spectra[batch[0]].x, np.array([spectra[place].y for place in batch])
+        places.setdefault(keys[id(spectrum.x)], []).append(place)
+    for alike in places.values():
+        for batch in (alike[start : start + _BATCH] for start in range(0, len(alike), _BATCH)):
+            yield batch, spectra[batch[0]].x, np.array([spectra[place].y for place in batch])
 
 
 def check_number(

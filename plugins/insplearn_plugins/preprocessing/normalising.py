@@ -12,13 +12,20 @@ from insplearn.units import XUnit
 from insplearn_plugins.preprocessing.axes import known_unit
 from insplearn_plugins.preprocessing.base import GridStep, check_number, grid_for, on_grid
 
-__all__ = ["EMSC", "MSC", "SNV", "AreaNormalise", "BandNormalise", "MinMax"]
+__all__ = ["EMSC", "MSC", "SNV", "AreaNormalise", "BandNormalise", "MinMax", "standardised"]
 
 
 def _divided(rows: Array, scales: Array, original: Array) -> Array:
     """A scale that is only rounding error leaves its row unscaled."""
     is_zero = np.abs(scales) <= 1e-12 * np.abs(original).max(axis=1)
     return rows / np.where(is_zero, 1.0, scales)[:, None]
+
+
+def standardised(rows: Array, original: Array) -> Array:
+    """SNV of rows that were calculated from `original`."""
+    centred = rows - rows.mean(axis=1, keepdims=True)
+    spreads = np.sqrt(np.einsum("ij,ij->i", centred, centred) / (rows.shape[1] - 1))
+    return _divided(centred, spreads, original)
 
 
 class MinMax(GridStep):
@@ -32,7 +39,7 @@ class SNV(GridStep):
     """Standard normal variate: (y − mean) / standard deviation, with n − 1 degrees of freedom."""
 
     def _on_matrix(self, rows: Array, grid: Grid, **learned: Any) -> Array:
-        return _divided(rows - rows.mean(axis=1, keepdims=True), rows.std(axis=1, ddof=1), rows)
+        return standardised(rows, rows)
 
 
 class AreaNormalise(GridStep):

@@ -65,6 +65,5 @@ def insplearn_featurizers() -> list[Component]:
             "raman-peaks",
             f"{__name__}.defaults:RamanPeaks",
             "Position, height, width, area and ratios of Raman peaks",
-            auto_for=("raman",),
         ),
     ]

@@ -5,10 +5,9 @@ from typing import ClassVar
 from insplearn import Spectrum
 from insplearn.units import XUnit
 from insplearn_plugins.preprocessing.artefacts import RemoveCosmicRays
-from insplearn_plugins.preprocessing.axes import Crop, RamanShift
+from insplearn_plugins.preprocessing.axes import RamanShift
 from insplearn_plugins.preprocessing.base import Chain, Step
-from insplearn_plugins.preprocessing.baseline import Baseline
-from insplearn_plugins.preprocessing.normalising import SNV
+from insplearn_plugins.preprocessing.baseline import Flatten
 from insplearn_plugins.preprocessing.peaks import Peaks
 
 # Below this shift, the signal is mostly what the filter leaves of the laser line.
@@ -26,16 +25,14 @@ class RamanDefault(Chain):
         self.laser_nm = laser_nm
 
     def _steps(self, example: Spectrum) -> list[Step]:
-        steps: list[Step] = [RemoveCosmicRays()]
         if self.laser_nm is None and example.x_unit != "raman-shift":
-            return [*steps, Baseline(), SNV()]
+            return [RemoveCosmicRays(), Flatten()]
         shift = RamanShift(self.laser_nm)
         low, high = shift.shifted(example).x[[0, -1]]
-        steps.append(shift)
         # A scan that stays near the line, or on its anti-Stokes side, was meant to see that region.
-        if -high / 2 < low < _LASER_EDGE_PER_CM < high / 5:
-            steps.append(Crop(low=_LASER_EDGE_PER_CM))
-        return [*steps, Baseline(width=_FLUORESCENCE_WIDTH_PER_CM), SNV()]
+        is_cut = -high / 2 < low < _LASER_EDGE_PER_CM < high / 5
+        flatten = Flatten(_FLUORESCENCE_WIDTH_PER_CM, _LASER_EDGE_PER_CM if is_cut else None)
+        return [RemoveCosmicRays(), shift, flatten]
 
 
 class RamanPeaks(Peaks):

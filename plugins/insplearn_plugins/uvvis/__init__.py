@@ -52,15 +52,11 @@ def insplearn_featurizers() -> list[Component]:
             "uvvis-default",
             f"{__name__}.defaults:UvVisDefault",
             "Smooth, and keep the size of the absorbance",
-            auto_for=("uvvis",),
         ),
-        Preprocessor(
-            "nir-default", f"{__name__}.defaults:NirDefault", "Smooth; SNV", auto_for=("nir",)
-        ),
+        Preprocessor("nir-default", f"{__name__}.defaults:NirDefault", "Smooth; SNV"),
         Component(
             "uvvis-peaks",
             f"{__name__}.defaults:UvVisPeaks",
             "Position, height, width, area and ratios of UV-Vis and NIR bands",
-            auto_for=("uvvis", "nir"),
         ),
     ]

@@ -165,6 +165,14 @@ def test_the_baseline_of_block_means_is_that_of_pybaselines_on_every_point():
     np.testing.assert_allclose(y, raw - stock, atol=0.003)
 
 
+def test_the_infrared_default_is_the_baseline_of_pybaselines_and_then_snv():
+    short = np.linspace(1000, 4000, 50)  # Too few points for blocks.
+    rows = np.random.default_rng(0).random((20, 50))
+    by_steps = part("baseline", width=2000).fit_transform(channel(rows, short, "cm-1"))
+    expected = values(part("snv").fit_transform(by_steps))
+    np.testing.assert_allclose(applied("ftir-default", rows, short, "cm-1")[1], expected, atol=1e-6)
+
+
 def test_cosmic_rays_go_and_sharp_bands_stay():
     rng = np.random.default_rng(0)
     clean = (
