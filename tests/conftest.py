@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pytest
 from hypothesis import settings
 
+import insplearn
 from insplearn.cli.main import main
 
 os.environ["INSPLEARN_TRACEBACK"] = "1"
@@ -40,3 +41,35 @@ def cli(capsys):
         return Run(status, json.loads(captured.out), captured.err)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def films():
+    """Sixty synthetic films with one channel. Copy it before changing it."""
+    return insplearn.load("synthetic-films", size=60).drop(columns="postdope")
+
+
+@pytest.fixture(scope="session")
+def new_films():
+    return insplearn.load("synthetic-films", size=200, seed=1).drop(columns="postdope")
+
+
+@pytest.fixture(scope="session")
+def quick_recipe():
+    return {
+        "steps": [{"featurizer": "auc", "n_bins": 10}],
+        "model": {"name": "ridge", "alpha": 0.1},
+    }
+
+
+@pytest.fixture(scope="session")
+def auto_result(films):
+    return insplearn.fit(films, extras=False)
+
+
+@pytest.fixture(scope="session")
+def pbttt(shared):
+    sheet = shared / "data" / "pbttt" / "spring24_solvtemp_jpm.csv"
+    conditions = ["CB", "DCB", "TOL", "annealing_temperature"]
+    data = insplearn.load(sheet, x_unit="nm", modality="uvvis")
+    return data.with_roles(targets=["conductivity"], conditions=conditions)

@@ -26,7 +26,7 @@ _MIN_CLIPPED_POINTS = 4
 
 
 class DomainCheck(BaseEstimator):
-    """Compares spectra and conditions, as they are before any recipe step, with the training set."""
+    """Compares spectra and conditions, before any recipe step, with the training set."""
 
     def fit(self, X: Dataset) -> Self:
         self.inputs_ = Inputs()

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from insplearn import extras as checks
+from insplearn.checking import check
 from insplearn.dataset import Dataset, numbers_of
 from insplearn.errors import InputError, choose
 from insplearn.estimator import RecipeRegressor
@@ -119,7 +120,8 @@ def _in_order_given(targets: list[str], given: str | Sequence[str] | None) -> li
 def _notes(
     task: Task, fitted: RecipeRegressor, calibration: Calibration, coverage: float
 ) -> list[str]:
-    notes = [*task.data.provenance.get("notes", []), *task.notes]
+    notes = [*check(task.data).sentences(), *task.data.provenance.get("notes", []), *task.notes]
+    notes = list(dict.fromkeys(notes))
     if fitted.is_log_:
         notes.append(
             f'"{task.target}" was fitted as its logarithm; the scores are in its own unit.'

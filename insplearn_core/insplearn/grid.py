@@ -1,6 +1,6 @@
 """A common, even axis for spectra that each have their own."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,7 @@ __all__ = ["Grid"]
 
 # Instruments start and stop a little differently from run to run.
 _EDGE_MARGIN = 0.005
+_BATCH = 16
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,8 @@ class Grid:
         unit = x_unit or spectra[0].x_unit
         if unit is None:
             raise InputError(f"{spectra[0].label} does not state its unit. Give --x-unit.")
-        distinct = {id(spectrum.x): spectrum for spectrum in spectra}.values()
-        axes = [(spectrum.to(unit).x, spectrum.label) for spectrum in distinct]
+        batches = list(_batches_on_one_axis(spectra))
+        axes = [(spectra[first].to(unit).x, spectra[first].label) for first, *_ in batches]
         starts_last = max(axes, key=lambda axis: axis[0][0])
         ends_first = min(axes, key=lambda axis: axis[0][-1])
         low, high = starts_last[0][0], ends_first[0][-1]
@@ -60,7 +61,8 @@ class Grid:
                     f"The window {min(window):g} to {max(window):g} {unit} lies outside "
                     f"the spectra, which share {low:g} to {high:g} {unit}."
                 )
-        points = np.median([np.diff(np.searchsorted(x, [start, stop]))[0] for x, _ in axes])
+        counts = [np.diff(np.searchsorted(x, [start, stop]))[0] for x, _ in axes]
+        points = np.median(np.repeat(counts, [len(batch) for batch in batches]))
         return cls(float(start), float(stop), int(np.clip(points, 8, max_size)), unit)
 
     @property
@@ -79,9 +81,11 @@ class Grid:
         edges = np.linspace(self.low - self.step / 2, self.high + self.step / 2, self.size + 1)
         edges[[0, -1]] = self.low, self.high
         rows = np.empty((len(spectra), self.size))
-        for row, spectrum in zip(rows, spectra, strict=True):
-            converted = self.covered_by(spectrum)
-            row[:] = np.diff(_integral_to(edges, converted.x, converted.y))
+        for batch in _batches_on_one_axis(spectra):
+            first = spectra[batch[0]]
+            x, values = self.covered_by(first).x, np.array([spectra[row].y for row in batch])
+            is_reversed = (first.x_unit == "nm") != (self.x_unit == "nm")
+            rows[batch] = np.diff(_integral_to(edges, x, values[:, :: -1 if is_reversed else 1]))
         rows /= np.diff(edges)
         return rows
 
@@ -100,10 +104,26 @@ class Grid:
         return converted
 
 
+def _batches_on_one_axis(spectra: Sequence[Spectrum]) -> Iterator[list[int]]:
+    """Runs of neighbours with equal axes, short enough to stay in the processor's cache."""
+    batch: list[int] = []
+    for row, spectrum in enumerate(spectra):
+        first = spectra[batch[0]] if batch else spectrum
+        is_same = first.x is spectrum.x or np.array_equal(first.x, spectrum.x)
+        if batch and (len(batch) == _BATCH or first.x_unit != spectrum.x_unit or not is_same):
+            yield batch
+            batch = []
+        batch.append(row)
+    if batch:
+        yield batch
+
+
 def _integral_to(positions: Array, x: Array, y: Array) -> Array:
-    """The exact integral of the line through the points, from x[0] to each position."""
+    """For each row of y, the exact integral of the line through its points, from x[0] on."""
     widths = np.diff(x)
-    cumulative = np.concatenate([[0.0], np.cumsum(widths * (y[1:] + y[:-1]) / 2)])
+    cumulative = np.zeros(y.shape)
+    np.cumsum((y[:, 1:] + y[:, :-1]) * (widths / 2), axis=1, out=cumulative[:, 1:])
     left = np.clip(np.searchsorted(x, positions) - 1, 0, len(x) - 2)
     into = positions - x[left]
-    return cumulative[left] + into * (y[left] + into * (y[left + 1] - y[left]) / widths[left] / 2)
+    of_right = into * into / widths[left] / 2
+    return cumulative[:, left] + y[:, left] * (into - of_right) + y[:, left + 1] * of_right

@@ -103,7 +103,7 @@ class Model:
     def part_for(self, target: str | None) -> TargetModel:
         """The model of a target, by default the first."""
         return self.targets[
-            choose(target, self.targets, "target") if target else [*self.targets][0]
+            choose(target, self.targets, "target") if target else next(iter(self.targets))
         ]
 
     def _complete_rows(self, data: Dataset) -> np.ndarray:

@@ -85,8 +85,8 @@ class Evaluation:
         if curve := self.learning_curve:
             helps = curve.more_would_help and self.has_skill
             lines.append(
-                f"From {curve.samples[-2]:.0f} to {curve.samples[-1]:.0f} training samples, the RMSE "
-                f"went from {curve.rmse[-2]:.3g} to {error:.3g}: more samples "
+                f"From {curve.samples[-2]:.0f} to {curve.samples[-1]:.0f} training samples, the "
+                f"RMSE went from {curve.rmse[-2]:.3g} to {error:.3g}: more samples "
                 f"{'should help' if helps else 'of the same kind may not help much'}."
             )
         if self.compact_rmse is not None and error > 0:

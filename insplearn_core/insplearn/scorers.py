@@ -74,10 +74,7 @@ class ForestScorer(_ThreadedScorer):
     def _residuals_of(self, table: Array) -> Array:
         from insplearn.fast_forest import out_of_fold_forest  # Numba is slow to import.
 
-        features, centred = np.array(table, dtype=float, order="C"), self.y - self.y.mean()
-        return centred - out_of_fold_forest(
-            features, centred, self.folds, self.draws, self.min_split
-        )
+        return self.y - out_of_fold_forest(table, self.y, self.folds, self.draws, self.min_split)
 
 
 class ClosedFormScorer(Scorer):

@@ -54,6 +54,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
+def commands() -> dict[str, str]:
+    """Each command's "module:function". Plugins add theirs to the group `insplearn.commands`."""
+    added = {point.name: point.value for point in entry_points(group="insplearn.commands")}
+    return _BUILT_IN | {name: added[name] for name in sorted(added.keys() - _BUILT_IN.keys())}
+
+
 def _run(tokens: list[str]) -> Outcome | None:
     app = _app(tokens[0] if tokens else "")
     command, bound, _ = app.parse_args(tokens, exit_on_error=False, print_error=False)
@@ -74,12 +80,11 @@ def _app(wanted: str) -> App:
         version=lambda: version("insplearn"),
         default_parameter=Parameter(negative=()),
     )
-    added = {point.name: point.value for point in entry_points(group="insplearn.commands")}
-    commands = _BUILT_IN | {name: added[name] for name in sorted(added.keys() - _BUILT_IN.keys())}
-    if wanted in commands:
-        app.command(resolve_name(commands[wanted]), name=wanted)
+    targets = commands()
+    if wanted in targets:
+        app.command(resolve_name(targets[wanted]), name=wanted)
         return app
-    for position, (name, target) in enumerate(commands.items()):
+    for position, (name, target) in enumerate(targets.items()):
         with suppress(Exception):  # A broken plugin must not take the help down with it.
             app.command(resolve_name(target), name=name, sort_key=position)
     return app

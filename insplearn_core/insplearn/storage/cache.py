@@ -44,7 +44,7 @@ def restore(cache: bytes, registry: Registry) -> Any:
 
 
 def _is_allowed(name: str, registry: Registry) -> bool:
-    """A registered function, or an estimator or dataclass of scikit-learn, insplearn or a plugin."""
+    """A registered function, or an estimator or dataclass of scikit-learn, us or a plugin."""
     targets = {entry.component.target.replace(":", "."): entry.kind for entry in registry.entries}
     if name in _ALLOWED_NAMES or targets.get(name) == "featurizer":
         return True

@@ -8,18 +8,22 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from insplearn.folds import codes_of
+from insplearn.spectrum import Array
 from insplearn.threads import map_in_threads
-from insplearn_plugins.ensemble.library import Bench, candidates
+from insplearn_plugins.ensemble.library import Bench, candidates, chances
 from insplearn_plugins.ensemble.members import KernelMember, TreeMember
-from insplearn_plugins.ensemble.views import Viewer
-from insplearn_plugins.ensemble.weights import member_weights
+from insplearn_plugins.ensemble.views import Viewer, Views
+from insplearn_plugins.ensemble.weights import member_weights, trimmed
+
+# Variance among the middle members, as a share of the target's, that halves a prediction's reach.
+_HALVING_DISSENT = 0.11
 
 
 class SpectralEnsemble(RegressorMixin, BaseEstimator):
     """Averages models of many channels, bands, derivatives and peaks by their held-out errors.
 
-    Where the average is not clearly better than the mean, it is shrunk towards the mean. Its
-    spread is the disagreement between its members.
+    It falls back towards the mean where it is no better than the mean, and for a sample on which
+    its members disagree widely. Its spread is that disagreement.
     """
 
     inputs = ("channel", "condition", "feature")
@@ -35,28 +39,45 @@ class SpectralEnsemble(RegressorMixin, BaseEstimator):
         bench = Bench(views, target, codes_of(groups, len(target)), rng)
         trials = bench.try_all(candidates(self.viewer_))
         trees, tree_residuals = bench.grow_trees()
-        residuals = [*(trial.residuals for trial in trials), tree_residuals, bench.mean_residuals()]
-        weights, self.trust_, *self.dbg_ = member_weights(
-            np.array(residuals), bench.judged_groups, rng
+        residuals = np.array([*(trial.residuals for trial in trials), tree_residuals])
+        weights, self.trust_ = member_weights(
+            residuals, bench.mean_residuals(), chances(trials), bench.judged_groups, rng
         )
         kept = np.flatnonzero(weights)
         self.members_: list[KernelMember | TreeMember] = map_in_threads(
             lambda number: bench.fit(trials[number]) if number < len(trials) else trees, kept
         )
         self.weights_, self.mean_ = weights[kept], float(target.mean())
+        self.variance_ = float(target.var()) or 1.0
+        self.baselines_ = np.array([member.baseline for member in self.members_])
         self.bands_ = self.viewer_.bands_
         return self
 
     def predict(self, X: pd.DataFrame, return_std: bool = False) -> Any:
-        views = self.viewer_.look(X)
-        votes = np.array([member.predict(views) for member in self.members_])
-        average = self.weights_ @ votes
-        predicted = self.mean_ + self.trust_ * (average - self.mean_)
-        spread = np.sqrt(self.weights_ @ (votes - average) ** 2)
+        votes = self._votes(self.viewer_.look(X))
+        predicted = self.mean_ + np.sum(self._weights_for(votes) * (votes - self.mean_), axis=0)
+        spread = np.sqrt(self.weights_ @ (votes - self.weights_ @ votes) ** 2)
         return (predicted, spread) if return_std else predicted
 
     def contributions(self, X: pd.DataFrame) -> pd.DataFrame:
         """Each band's and condition's share of each prediction, from the members' own shares."""
         views = self.viewer_.look(X)
-        shares = np.tensordot(self.weights_, [member.shares(views) for member in self.members_], 1)
-        return pd.DataFrame(self.trust_ * shares, index=X.index, columns=self.viewer_.players_)
+        votes = self._votes(views)
+        weights = self._weights_for(votes)
+        own = np.array([member.shares(views) for member in self.members_])
+        shares = np.einsum("mr,mrp->rp", weights, own)
+        # Members start from different baselines. The small gap that this leaves is shared out.
+        baseline = self.trust_ * self.weights_ @ (self.baselines_ - self.mean_)
+        gaps = np.sum(weights * (votes - self.mean_), axis=0) - baseline - shares.sum(axis=1)
+        sizes = np.abs(shares) + 1e-300
+        shares += gaps[:, None] * (sizes / sizes.sum(axis=1, keepdims=True))
+        return pd.DataFrame(shares, index=X.index, columns=self.viewer_.players_)
+
+    def _votes(self, views: Views) -> Array:
+        return np.array([member.predict(views) for member in self.members_])
+
+    def _weights_for(self, votes: Array) -> Array:
+        """They sum to less than one for a sample that the members cannot agree on."""
+        weights = trimmed(self.weights_, votes)
+        dissent = np.sum(weights * (votes - np.sum(weights * votes, axis=0)) ** 2, axis=0)
+        return self.trust_ * weights / (1 + (dissent / (_HALVING_DISSENT * self.variance_)) ** 2)

@@ -123,7 +123,11 @@ class RidgePath:
             if rows.shape[1] == 1:
                 residuals[rows[:, 0]] = self.alphas[rows[:, 0]] / (own[:, 0] ** 2 @ self.inverses)
                 continue
-            precisions = (own[:, None] * self.inverses.T[:, None]) @ own.mT[:, None]
+            n_groups, size = rows.shape
+            products = (own[:, :, None] * own[:, None]).reshape(n_groups * size**2, -1)
+            precisions = np.moveaxis(
+                (products @ self.inverses).reshape(n_groups, size, size, -1), 3, 1
+            )
             solved = np.linalg.solve(precisions, self.alphas[rows].mT[..., None])
             residuals[rows] = solved[..., 0].mT
         return residuals

@@ -36,7 +36,10 @@ _NUMBER_WEIGHTS = (0.0, 0.02, 0.3, 2.0)
 _WINDOW_FILTERS = ((0, 0.001), (1, 0.004), (2, 0.005))
 _WHOLE_FILTERS = (*_WINDOW_FILTERS, (1, 0.001), (1, 0.012), (2, 0.002), (2, 0.012))
 _HALVES = [(start / 4, start / 4 + 0.5) for start in range(3)]
-_QUARTERS = [(start / 8, start / 8 + 0.25) for start in range(7)]
+
+# In each round of selection: how many curves are on offer, and the chance of the rest.
+_OFFERED_CURVES = 25
+_CHANCE_OF_FEATURES, _CHANCE_OF_TREES = 0.6, 0.9
 
 
 @dataclass(frozen=True)
@@ -69,8 +72,6 @@ def candidates(viewer: Viewer) -> list[Candidate]:
         for shape, window, normalised in product(_WINDOW_FILTERS, _HALVES, (0, 1)):
             view = View("curve", sources, *shape, *window, bool(normalised))
             found += [Candidate(view, _LINEAR), Candidate(view, _ROUGH)]
-        for shape, window in product(_WINDOW_FILTERS[:2], _QUARTERS):
-            found.append(Candidate(View("curve", sources, *shape, *window, True), _ROUGH))
         for smoothing in (0.004, 0.012):
             found.append(Candidate(View("peaks", sources, smoothing=smoothing), _ROUGH))
     if plain:
@@ -78,6 +79,13 @@ def candidates(viewer: Viewer) -> list[Candidate]:
         for kernel, screened in product((_LINEAR, _ROUGH), (False, True)):
             found.append(Candidate(summary, kernel, screened))
     return found
+
+
+def chances(trials: list[Trial]) -> Array:
+    """For each trial, then the trees. Curves must not crowd the rest out by their number alone."""
+    is_curve = np.array([trial.candidate.view.kind == "curve" for trial in trials], dtype=bool)
+    of_curves = min(_CHANCE_OF_FEATURES, _OFFERED_CURVES / max(is_curve.sum(), 1))
+    return np.append(np.where(is_curve, of_curves, _CHANCE_OF_FEATURES), _CHANCE_OF_TREES)
 
 
 class Bench:

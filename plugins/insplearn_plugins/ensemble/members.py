@@ -35,6 +35,12 @@ class KernelMember:
     terms: list[Term]
     intercept: float
 
+    @property
+    def baseline(self) -> float:
+        """The prediction at the centre of the training rows, where all shares are zero."""
+        at_centre = [t.kernel.between(0 * t.basis[:1], t.basis) @ t.alpha for t in self.terms]
+        return self.intercept + float(np.sum(at_centre))
+
     def predict(self, views: Views) -> Array:
         total = np.full(len(views.X), self.intercept)
         for term in self.terms:
@@ -60,6 +66,10 @@ class TreeMember:
     columns: Codes
     scaling: Scaling
     trees: Trees
+
+    @property
+    def baseline(self) -> float:
+        return float(self.trees.value[self.trees.roots].mean())
 
     def predict(self, views: Views) -> Array:
         return self.trees.votes(self._table(views)).mean(axis=1)

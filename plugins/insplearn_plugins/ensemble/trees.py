@@ -11,10 +11,10 @@ from insplearn.folds import Codes
 from insplearn.spectrum import Array
 from insplearn.threads import map_in_threads
 
-_N_TREES = 100
+_N_TREES = 60
 _N_PARTS = 5
 _MAX_ROWS = 1000
-_MAX_TRIED_FEATURES = 100
+_MAX_TRIED_FEATURES = 80
 _MAX_DEPTH = 24
 
 

@@ -1,8 +1,9 @@
 """The many tables that one set of spectra can be turned into, and where each column comes from."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations, pairwise
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -56,9 +57,13 @@ class Source:
     preprocessor: Any = None
 
     def sample(self, X: pd.DataFrame) -> Array:
-        """One matrix for each channel."""
         frame = X[list(self.channels)]
-        frame = frame if self.preprocessor is None else self.preprocessor.transform(frame)
+        return self.on_grid(
+            frame if self.preprocessor is None else self.preprocessor.transform(frame)
+        )
+
+    def on_grid(self, frame: pd.DataFrame) -> Array:
+        """One matrix for each channel."""
         return np.stack([self.grid.sample(spectra_in(frame, name)) for name in self.channels])
 
 
@@ -71,29 +76,26 @@ class Viewer(BaseEstimator):
     def __init__(self, enrich: bool = True) -> None:
         self.enrich = enrich
 
-    def fit(self, X: pd.DataFrame) -> Self:
-        self.look_while_fitting(X)
-        return self
-
     def look_while_fitting(self, X: pd.DataFrame) -> "Views":
         self.channels_ = channels_of(X)
         self.numbers_ = [name for name in X.columns if name not in self.channels_]
         self.sources_ = [Source((name,), _grid_of(X, name)) for name in self.channels_]
         self.featurizers_: dict[int, list[AddFeatures]] = {}
+        views = self.look(X)
         if self.enrich:
-            self.sources_ += self._differences(X)
-            self._add_contributions(X)
+            self.sources_ += self._differences()
+            self._add_contributions(views)
         self.bands_: dict[str, list[Band]] = {}
         self.players_of_source_ = [self._add_bands(source) for source in self.sources_]
         self.players_ = [*self.bands_, *self.numbers_]
         self.scales_: dict[str, float] = {}
         self.windows_: dict[str, Codes] = {}
-        return self.look(X)
+        return views
 
     def look(self, X: pd.DataFrame) -> "Views":
         return Views(self, X)
 
-    def _differences(self, X: pd.DataFrame) -> list[Source]:
+    def _differences(self) -> list[Source]:
         plain = self.sources_
         sources = []
         for a, b in combinations(plain, 2) if len(plain) <= _MAX_FULLY_PAIRED else pairwise(plain):
@@ -104,13 +106,15 @@ class Viewer(BaseEstimator):
                 sources.append(Source(a.channels + b.channels, grid))
         return sources
 
-    def _add_contributions(self, X: pd.DataFrame) -> None:
+    def _add_contributions(self, views: "Views") -> None:
         for number, channel in enumerate(self.channels_):
-            alone = as_dataset(X[[channel]])
+            alone = as_dataset(views.X[[channel]])
             modality = spectra_in(alone, channel)[0].modality
             for part in _contributed("preprocessor", modality):
-                cleaned = part.fit(alone).transform(alone)
-                self.sources_.append(Source((channel,), _grid_of(cleaned, channel), part))
+                cleaned = part.fit_transform(alone)
+                source = Source((channel,), _grid_of(cleaned, channel), part)
+                views.remember(len(self.sources_), partial(source.on_grid, cleaned))
+                self.sources_.append(source)
             steps = [AddFeatures(part).fit(alone) for part in _contributed("featurizer", modality)]
             self.featurizers_[number] = steps
 
@@ -148,7 +152,7 @@ class Views:
 
     def _columns(self, view: View) -> tuple[Array, Codes]:
         if view.kind == "numbers":
-            values = self._remember(view, lambda: numbers_of(self.X).to_numpy())
+            values = self.remember(view, lambda: numbers_of(self.X).to_numpy())
             return values, len(self.viewer.bands_) + np.arange(values.shape[1])
         make = {"curve": self._curve, "peaks": self._peaks, "summary": self._summary}[view.kind]
         blocks = [block for source in view.sources for block in make(view, source)]
@@ -183,7 +187,7 @@ class Views:
             players = self.viewer.players_of_source_[source][windows[:, 1]]
             return [(_change(features), np.repeat(players, 3))]
 
-        return self._remember(("peaks", source, view.smoothing), measure)
+        return self.remember(("peaks", source, view.smoothing), measure)
 
     def _summary(self, view: View, source: int) -> list[tuple[Array, Codes]]:
         def measure() -> list[tuple[Array, Codes]]:
@@ -200,7 +204,7 @@ class Views:
             steps = self.viewer.featurizers_.get(source, [])
             return blocks + [self._contributed_features(step, source) for step in steps]
 
-        return self._remember(("summary", source), measure)
+        return self.remember(("summary", source), measure)
 
     def _contributed_features(self, step: AddFeatures, source: int) -> tuple[Array, Codes]:
         values = step.transform(as_dataset(self.X[step.columns_]))[step.names_].to_numpy(
@@ -213,10 +217,10 @@ class Views:
         return values, self.viewer.players_of_source_[source][points]
 
     def _sampled(self, source: int) -> Array:
-        return self._remember(source, lambda: self.viewer.sources_[source].sample(self.X))
+        return self.remember(source, lambda: self.viewer.sources_[source].sample(self.X))
 
     def _filtered(self, source: int, order: int, smoothing: float) -> Array:
-        return self._remember(
+        return self.remember(
             (source, order, smoothing),
             lambda: np.stack(
                 [signals.derivative(v, order, smoothing) for v in self._sampled(source)]
@@ -227,7 +231,7 @@ class Views:
         players = self.viewer.players_of_source_[source]
         return players[((np.arange(size) + 0.5) * len(players) / size).astype(int)]
 
-    def _remember(self, key: object, make: Any) -> Any:
+    def remember(self, key: object, make: Any) -> Any:
         if key not in self._memory:
             self._memory[key] = make()
         return self._memory[key]

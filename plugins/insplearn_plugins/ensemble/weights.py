@@ -5,63 +5,70 @@ import numpy as np
 from insplearn.folds import Codes
 from insplearn.spectrum import Array
 
-MAX_MEMBERS = 32
-
+_MAX_MEMBERS = 32
 _ROUNDS = 200
-_PICKS_PER_ROUND = 5
-_OFFERED_SHARE = 0.3
-_HUBER_SIGMAS = 1.5
+_PICKS_PER_ROUND = 3
+_HUBER_SIGMAS = 0.5
 _CONSENSUS_SIZE = 20
-# Standard errors by which the average must beat the mean: to count at all, and to count in full.
-_DOUBTED, _TRUSTED = 1.0, 2.5
+_CHECK_FOLDS = 5
+# Standard errors by which the average must beat the mean to count in full.
+_FULL_TRUST = 1.5
+_TRIMMED_SHARE = 0.2
 
 
 def member_weights(
-    residuals: Array, groups: Codes, rng: np.random.Generator
+    residuals: Array, of_mean: Array, chances: Array, groups: Codes, rng: np.random.Generator
 ) -> tuple[Array, float]:
     """Weights that sum to one, and the trust, from 0 to 1, that the average earns over the mean.
 
-    This is bagged ensemble selection (Caruana et al., 2004): each round sees half of the groups
-    and a random share of the members, and picks a few of them greedily. The last row of `residuals`
-    is the mean's. Trust comes from the groups that each round did not see, because the best of
-    many members always looks good on the rows that chose it.
+    This is bagged ensemble selection (Caruana et al., 2004). Each round weights the groups at
+    random, is offered each member by its chance, and picks a few greedily. Trust comes from groups
+    that a round did not see, as the best of many members always looks good on those that chose it.
     """
-    members, of_mean = residuals[:-1], residuals[-1]
-    damped = members * _outlier_damping(members)
+    damped = residuals * _outlier_damping(residuals)
     n_groups = groups.max() + 1
     emphasis = rng.exponential(size=(_ROUNDS, n_groups))[:, groups]
-    weights = _select(damped, emphasis, rng).sum(axis=0)
-    weights[np.argsort(-weights, kind="stable")[MAX_MEMBERS:]] = 0
-    folds = rng.permuted(np.tile(np.arange(n_groups) % 5, (_ROUNDS // 5, 1)), axis=1)[:, groups]
-    is_unseen = np.concatenate([folds == fold for fold in range(5)])
-    unseen = np.average(_select(damped, emphasis * ~is_unseen, rng) @ members, 0, is_unseen)
-    gains = np.bincount(groups, of_mean**2 - unseen**2)
+    weights = _select(damped, emphasis, chances, rng).sum(axis=0)
+    weights[np.argsort(-weights, kind="stable")[_MAX_MEMBERS:]] = 0
+
+    dealt = np.tile(np.arange(n_groups) % _CHECK_FOLDS, (_ROUNDS // _CHECK_FOLDS, 1))
+    folds = rng.permuted(dealt, axis=1)[:, groups]
+    is_unseen = np.concatenate([folds == fold for fold in range(_CHECK_FOLDS)])
+    blind = _select(damped, emphasis * ~is_unseen, chances, rng) @ residuals
+    gains = np.bincount(groups, of_mean**2 - np.average(blind, axis=0, weights=is_unseen) ** 2)
     evidence = gains.mean() / (gains.std(ddof=1) / np.sqrt(n_groups) or np.inf)
-    return (
-        weights / weights.sum(),
-        float(np.interp(evidence, [_DOUBTED, _TRUSTED], [0, 1])),
-        evidence,
-        np.mean(unseen**2) / np.mean(of_mean**2),
+    return weights / weights.sum(), float(np.clip(evidence / _FULL_TRUST, 0, 1))
+
+
+def trimmed(weights: Array, votes: Array) -> Array:
+    """For each sample, the weights without the lowest and highest fifth of the vote.
+
+    One member that extrapolates wildly then cannot drag the average with it.
+    """
+    order = np.argsort(votes, axis=0, kind="stable")
+    ends = np.cumsum(weights[order], axis=0)
+    kept = np.diff(
+        np.clip(ends, _TRIMMED_SHARE, 1 - _TRIMMED_SHARE), axis=0, prepend=_TRIMMED_SHARE
     )
+    return np.take_along_axis(kept / kept.sum(axis=0), np.argsort(order, axis=0), axis=0)
 
 
-def _outlier_damping(members: Array) -> Array:
+def _outlier_damping(residuals: Array) -> Array:
     """Huber's weights for rows that every good member gets wrong, as with a bad label."""
-    errors = np.mean(members**2, axis=1)
-    consensus = np.median(members[np.argsort(errors, kind="stable")[:_CONSENSUS_SIZE]], axis=0)
+    errors = np.mean(residuals**2, axis=1)
+    consensus = np.median(residuals[np.argsort(errors, kind="stable")[:_CONSENSUS_SIZE]], axis=0)
     limit = _HUBER_SIGMAS * np.sqrt(errors.min()) or np.inf
     return 1 / np.sqrt(np.maximum(1, np.abs(consensus) / limit))
 
 
-def _select(members: Array, emphasis: Array, rng: np.random.Generator) -> Array:
+def _select(residuals: Array, emphasis: Array, chances: Array, rng: np.random.Generator) -> Array:
     """One row of weights for each round."""
     rounds = np.arange(len(emphasis))
-    draws = rng.random((len(emphasis), len(members)))
-    is_offered = draws <= np.maximum(_OFFERED_SHARE, draws.min(axis=1, keepdims=True))
-    alone = np.where(is_offered, emphasis @ (members**2).T, np.inf)
+    draws = rng.random((len(emphasis), len(residuals))) / chances
+    is_offered = draws <= np.maximum(1, draws.min(axis=1, keepdims=True))
+    alone = np.where(is_offered, emphasis @ (residuals**2).T, np.inf)
     picked = np.zeros_like(alone)
     for _ in range(_PICKS_PER_ROUND):
-        picked[
-            rounds, np.argmin(2 * (picked @ members * emphasis) @ members.T + alone, axis=1)
-        ] += 1
+        with_picked = 2 * (picked @ residuals * emphasis) @ residuals.T
+        picked[rounds, np.argmin(with_picked + alone, axis=1)] += 1
     return picked / _PICKS_PER_ROUND

@@ -86,7 +86,9 @@ class GaAuc(BinnedAreas):
         self.absolute = absolute
         self.random_state = random_state
 
-    def fit(self, X: pd.DataFrame, y: ArrayLike | None, groups: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: pd.DataFrame, y: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
         if y is None:
             raise InputError("ga-auc searches for the bins that predict a target. Give --target.")
         try:

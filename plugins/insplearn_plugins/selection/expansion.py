@@ -20,7 +20,7 @@ class _Pairs(Featurizer):
     def fit(self, X: pd.DataFrame, y: object = None) -> Self:
         if X.shape[1] > _MAX_FEATURES:
             raise InputError(
-                f"Pairs of {X.shape[1]} features are too many. Select {_MAX_FEATURES} or fewer first."
+                f"Pairs of {X.shape[1]} features are too many. Select {_MAX_FEATURES} first."
             )
         self.parents_ = {f"{a}{self.symbol}{b}": [a, b] for a, b in combinations(X.columns, 2)}
         self.feature_names_ = list(self.parents_)

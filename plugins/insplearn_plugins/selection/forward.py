@@ -49,7 +49,7 @@ class ShapForwardSelector(SelectorMixin, BaseEstimator):
         return [
             Chart(
                 "selection-curve",
-                f"Error as features are added in SHAP order. The first {self.n_selected_} are kept.",
+                f"Error as features are added in SHAP order; {self.n_selected_} are kept.",
                 {"MAE": (counts, self.mae_), "RMSE": (counts, self.rmse_)},
                 "Inner cross-validated error",
                 "Number of features",

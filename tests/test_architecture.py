@@ -1,0 +1,58 @@
+import ast
+import importlib
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def imports_in(folder):
+    for path in (ROOT / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                yield from ((path, node.module or "", alias.name) for alias in node.names)
+            elif isinstance(node, ast.Import):
+                yield from ((path, alias.name, None) for alias in node.names)
+
+
+def test_the_core_imports_neither_plugins_nor_the_simulation():
+    found = list(imports_in("insplearn_core"))
+    assert len(found) > 100
+    assert [(path, module) for path, module, _ in found if module.startswith("insplearn_")] == []
+
+
+@pytest.mark.parametrize("folder", ["plugins", "simulations"])
+def test_plugins_use_only_public_names_of_the_core(folder):
+    used = [each for each in imports_in(folder) if each[1].split(".")[0] == "insplearn" and each[2]]
+    private = [
+        (path.name, module, name)
+        for path, module, name in used
+        if name not in getattr(importlib.import_module(module), "__all__", [])
+    ]
+    assert used
+    assert private == []
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["plugins"], ["fit", "--help"]])
+def test_listing_and_help_import_nothing_heavy(arguments):
+    program = (
+        "import sys; from insplearn.cli.main import main; status = main(sys.argv[1:]);"
+        "print(status, sorted({'sklearn', 'shap', 'numba', 'pandas', 'numpy'} & set(sys.modules)))"
+    )
+    run = subprocess.run(
+        [sys.executable, "-c", program, *arguments], capture_output=True, text=True
+    )
+    assert run.stdout.splitlines()[-1] == "0 []"
+
+
+def test_every_public_name_and_command_can_be_imported():
+    import insplearn
+    from insplearn.cli.main import commands
+
+    assert all(getattr(insplearn, name) for name in insplearn.__all__)
+    for target in commands().values():
+        module, function = target.split(":")
+        assert getattr(importlib.import_module(module), function).__doc__
