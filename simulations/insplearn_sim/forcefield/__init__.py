@@ -1,0 +1,1 @@
+"""GAFF, with charges, torsions and backbone geometry from quantum chemistry."""
