@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.stats import median_abs_deviation, norm
+from scipy.stats import norm
 
 from insplearn.errors import InputError, choose
 from insplearn.estimator import RecipeRegressor
@@ -18,6 +18,7 @@ _CURVE_SHARES = (0.25, 0.5)
 _WORTHWHILE_GAIN = 0.05
 _DEFAULT_BLOCKS = 4
 _MAX_BATCH_FOLDS = 10
+_FAR_SIGMAS = 3.5
 _STRAY_DECADES = 2.5
 
 
@@ -97,9 +98,11 @@ def doubtful_labels(task: Task, predicted: Array, spread: Array, is_log: bool) -
     residuals = np.log(y / usable) if is_log else y - predicted
     doubt = spread / usable if is_log else spread
     residuals = residuals / (doubt + (np.median(doubt) or 1))
-    sigmas = np.abs(residuals) / (median_abs_deviation(residuals, scale="normal") or np.inf)
-    # Chauvenet's criterion: normal errors would give half a sample this far out.
-    is_far = sigmas > max(3, norm.isf(0.25 / len(y)))
+    # The bad labels themselves must not set the scale, but ordinary heavy tails should.
+    capped = np.minimum(np.abs(residuals), np.quantile(np.abs(residuals), 0.95))
+    sigmas = np.abs(residuals) / (np.sqrt(np.mean(capped**2)) or np.inf)
+    # Normal errors would put a sample this far out in one data set of ten.
+    is_far = sigmas > max(_FAR_SIGMAS, norm.isf(0.05 / len(y)))
     reasons = np.where(is_far, [f"{s:.1f} typical errors from its prediction" for s in sigmas], "")
     reasons = reasons.astype(object)
     if y.min() > 0:
@@ -110,4 +113,7 @@ def doubtful_labels(task: Task, predicted: Array, spread: Array, is_log: bool) -
             sigmas[row] = np.inf
     rows = [row for row in np.argsort(-sigmas, kind="stable") if reasons[row]]
     columns = {"sample": task.data.index, "measured": y, "predicted": predicted, "reason": reasons}
-    return pd.DataFrame(columns).iloc[rows].reset_index(drop=True)
+    table = pd.DataFrame(columns).iloc[rows].reset_index(drop=True)
+    if sheet_rows := task.data.provenance.get("rows"):
+        table.insert(1, "row", table["sample"].map(sheet_rows))
+    return table

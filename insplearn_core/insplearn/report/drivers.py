@@ -88,6 +88,8 @@ def _bands_on_spectra(explanation: Explanation, channel: str, y: Array | None) -
         for band in np.argsort(-np.abs(effects))[:_MAX_SHADED]:
             alpha = 0.07 + 0.2 * abs(effects[band]) / (np.abs(effects).max() or 1)
             above.axvspan(*limits[band], color=colours[band], alpha=alpha, lw=0, zorder=0)
+            for edge in limits[band]:
+                above.axvline(edge, color=colours[band], lw=0.7, zorder=0)
         widths = np.maximum(np.ptp(limits, axis=1), 0.004 * np.ptp(above.get_xlim()))
         below.bar(limits.mean(axis=1), effects, widths, color=colours, ec="white", lw=0.5)
         below.set_ylabel("Effect" if is_one_sample else "Mean |effect|")

@@ -41,8 +41,9 @@ def draw_spectra(
         lines.set_array(values[rows])
     axes.add_collection(lines)
     axes.set_xlim(min(s.x[0] for s in shown), max(s.x[-1] for s in shown))
-    low = np.quantile([spectrum.y.min() for spectrum in shown], 0.1)
-    high = np.quantile([spectrum.y.max() for spectrum in shown], 0.98)
+    lows, highs = np.array([[spectrum.y.min(), spectrum.y.max()] for spectrum in shown]).T
+    low, high = np.quantile(lows, 0.1), np.quantile(highs, 0.9)
+    low, high = max(lows.min(), low - (high - low) / 4), min(highs.max(), high + (high - low))
     margin = 0.06 * (high - low) or 1
     axes.set_ylim(low - margin, high + margin)
     axes.set_ylabel((shown[0].quantity or "signal").capitalize())
