@@ -113,10 +113,17 @@ def _in_rows(table: NumberTable, stated: Stated) -> list[Spectrum] | None:
     is_text = 0 in table.text_columns
     heading = table.header[-1][:width] if table.header else []
     across = positions_in(heading) if len(heading) == width else np.empty(0)
-    if len(across) >= 3 and _share_in_order(across) == 1:
+    if len(across) >= 3 and _share_in_order(across) >= 0.98:
         first_row, start = 0, width - len(across)
         if not is_text and not _headings_are_axis(heading[0], across, down):
             return None
+        before = heading[start - 1] if start > 1 else ""
+        if re.search(r"\b\d{3}\b|^#", before) or (
+            start > 2 and len(positions_in([heading[start - 2]]))
+        ):
+            raise InputError(
+                f'the heading "{before[:40]}" of column {start} is not a position. Correct it.'
+            )
     else:
         heading = table.cells(0, width)
         first_row, start = 1, max((c + 1 for c in table.text_columns if c < width), default=0)

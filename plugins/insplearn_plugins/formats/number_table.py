@@ -118,7 +118,7 @@ def _trimmed(rows: list[list[str]], run: list[int]) -> list[int]:
         if heading >= 0 and _heads_rows(rows[heading], len(run)):
             names = (rows[at][0] for at in run if at > heading)
             if not all(map(_is_number, names)):
-                return [at for at in run if at >= full[0] and len(rows[at]) > 3]
+                return [at for at in run if at > heading and len(rows[at]) > 3]
     starts_with_number = _is_number(middle[0])
 
     def is_foreign(at: int) -> bool:

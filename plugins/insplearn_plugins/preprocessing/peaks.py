@@ -76,7 +76,7 @@ class Peaks(Featurizer):
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
         check_is_fitted(self)
-        features = {}
+        features: dict[str, Array] = {}
         for channel, grid in self.grids_.items():
             rows, x = on_grid(spectra_in(X, channel), grid), grid.x
             noise = noise_of(rows)

@@ -55,7 +55,7 @@ def read(path: Path) -> list[Spectrum]:
     )
 
 
-def _blocks(stream: BinaryIO, size: int) -> dict[int, WdfBlock]:
+def _blocks(stream: Any, size: int) -> dict[int, WdfBlock]:
     """The first block of each kind. The library's own search never ends on a length of zero."""
     blocks: dict[int, WdfBlock] = {}
     offset = _HEADER_BYTES

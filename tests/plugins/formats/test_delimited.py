@@ -96,6 +96,7 @@ LAYOUTS = {
     "rows with a blank corner": row("", *X) + row("007", *A) + row("008", *B),
     "rows with units": row("id", *(f"{x} nm" for x in X)) + row("007", *A) + row("008", *B),
     "rows with notes": row("id", "batch", *X) + row("007", "p", *A) + row("008", "q", *B),
+    "rows with targets": row("id", "target", *X) + row("007", 3.5, *A) + row("008", 4, *B),
     "long": "sample,nm,value\n" + table("007,{0},{1}") + table("008,{0},{2}"),
     "long by position": "sample,nm,value\n" + table("007,{0},{1}\n008,{0},{2}"),
     "stacked": "nm,007\n" + table("{0},{1}") + "\nnm,008\n" + table("{0},{2}"),
@@ -123,6 +124,7 @@ def test_many_spectra_keep_their_names(spectra_of, layout):
         "sample,nm,value\n" + table("a,{0},{1}") + table("b,{0},{2}"),
         row("id", *X) + row("blank", *A) + row("2", *B),
         row("id", *(f"{x}nm" for x in X)) + row("1", *A) + row("blank", *B),
+        row("id", "target", *X) + row("a", 3.5, *A) + row("b", 4, *B),
         "Wavelength,50 nm,100 nm\n" + table("{},{},{}"),
     ],
 )
@@ -176,6 +178,7 @@ def test_samples_named_by_letters_state_no_quantity(spectra_of):
         (CLEAN.replace("0.25", "0,25"), "line 3 has 3 cells"),
         (CLEAN.replace("400.5", "about 400"), 'line 2, column 1: "about 400"'),
         (CLEAN.replace("405.5,0.5", "405.5,0.5?"), "line 7, column 2"),
+        (row("id", 398, "3g9", *X) + row("a", 1, 1, *A) + row("b", 2, 2, *B), '"3g9" of column 3'),
         (CLEAN + "406", "line 8 stops short"),
         ("400,0,025\n401,0,125\n402,1,500\n", "both separators and decimal marks"),
         ("400\t1,250\n401\t2,500\n", "could be 1.25 or 1250"),
