@@ -17,7 +17,7 @@ from insplearn_sim.quantum.coupling import (
 from insplearn_sim.quantum.molecules import Molecule, distinct_molecules
 from insplearn_sim.quantum.settings import QuantumSettings
 
-__all__ = ["DimerResult", "Method", "Part", "compute_dimers", "method_for"]
+__all__ = ["DimerResult", "Method", "Part", "compute_dimers", "couplings_of", "method_for"]
 
 Part = Literal["coupling", "spectrum", "splitting"]
 Record = Mapping[str, Any]
@@ -108,6 +108,14 @@ def compute_dimers(
     return results
 
 
+def couplings_of(
+    method: Method, pair: Sequence[Molecule], records: Sequence[Record]
+) -> tuple[Couplings, Array]:
+    """A pair's couplings, and the transfer integrals between all its frontier orbitals."""
+    transfer_ev = method.transfer_integrals_ev(pair, records)
+    return effective_couplings(transfer_ev, *map(_frontier_levels_ev, records)), transfer_ev
+
+
 class _Batch:
     """The dimers of one call, and their distinct molecules, which are computed at once."""
 
@@ -185,9 +193,7 @@ def _monomer(method: Method, molecules: list[Molecule]) -> Record:
 
 
 def _coupling(method: Method, molecules: list[Molecule], needs: list[Result]) -> Record:
-    records = [need.load() for need in needs]
-    transfer_ev = method.transfer_integrals_ev(molecules, records)
-    couplings = effective_couplings(transfer_ev, *map(_frontier_levels_ev, records))
+    couplings, transfer_ev = couplings_of(method, molecules, [need.load() for need in needs])
     return {"couplings": vars(couplings), "transfer_integrals_ev": transfer_ev}
 
 

@@ -30,11 +30,11 @@ def fitting_functions(mol: Any, omega: float = 0, *, large: bool = False) -> Any
 
 def coarse_functions(auxiliary: Any) -> NDArray[np.bool_]:
     """The few functions that carry most of a change in the valence density."""
-    ranges = {0: (0.15, 1.0), 1: (0.5, 1.0)}
-    chosen = []
-    for shell in range(auxiliary.nbas):
-        low, high = ranges.get(auxiliary.bas_angular(shell), (0, 0))
-        chosen.append(low < auxiliary.bas_exp(shell).item() < high)
+    chosen = np.zeros(auxiliary.nbas, dtype=bool)
+    for atom in range(auxiliary.natm):
+        shells = sorted(auxiliary.atom_shell_ids(atom), key=lambda s: auxiliary.bas_exp(s).item())
+        s, p = ([i for i in shells if auxiliary.bas_angular(i) == momentum] for momentum in (0, 1))
+        chosen[s[:1] if auxiliary.atom_charge(atom) == 1 else s[:2] + p[1:2]] = True
     return np.repeat(chosen, np.diff(auxiliary.ao_loc))
 
 

@@ -152,7 +152,8 @@ class TunedDft(Reference):
         self, mol: Any, functional: str, start: Sequence[Array] | None, gradient: float = _GRADIENT
     ) -> tuple[Array, Array]:
         if not self.gpu:
-            field = MeanField(mol, functional)
+            # Couplings need a monomer's orbitals to be better than levels and spectra do.
+            field = MeanField(mol, functional, large_fit=start is None)
             spins = start or [_atomic_guess(mol, field.overlap)]
             electrons = mol.nelec[: len(spins)]
             for cycles, shift in _TUNED_ATTEMPTS:

@@ -25,12 +25,12 @@ _REBUILD_AT = (100, 8)
 class MeanField:
     """Fock matrices for densities C Cᵀ: one for a closed shell, or one for each spin."""
 
-    def __init__(self, mol: Any, functional: str) -> None:
+    def __init__(self, mol: Any, functional: str, *, large_fit: bool) -> None:
         self.overlap = mol.intor_symmetric("int1e_ovlp")
         self._shares = exchange_terms(functional)
         self._pairs = {}
         for omega in {0.0, *self._shares}:
-            auxiliary = fitting_functions(mol, omega)
+            auxiliary = fitting_functions(mol, omega, large=large_fit)
             integrals = PairIntegrals(mol, auxiliary, omega)
             self._pairs[omega] = FittedPairs(integrals, coarse_functions(auxiliary))
         self._core = integrals.core_hamiltonian()
