@@ -21,8 +21,8 @@ __all__ = ["LOG_COLUMNS", "anneal_job", "box_job", "box_terms", "chains_of", "st
 
 LOG_COLUMNS = ("stage", "ps", "target_k", "temperature_k", "potential_kj_mol", "density_g_cm3")
 
-# Packmol does not finish at a solid's density.
-_LOOSE_DENSITY_G_CM3 = 0.35
+# Packmol takes seconds at this density, and minutes at twice it.
+_LOOSE_DENSITY_G_CM3 = 0.18
 _SAMPLE_PS = 1.0
 _FEWEST_SAMPLES = 10
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from urllib.parse import quote, unquote
 
 import ase.io
 import numpy as np
@@ -121,6 +122,8 @@ def write_dimers(path: Path, dimers: Sequence[Atoms]) -> None:
     for dimer in flat:
         descriptors = {name: round(v, 4) for name, v in dimer.info["descriptors"].items()}
         labels = {label: dimer.info[label] for label in _LABELS}
+        # ASE would read plain 007 back as a number, and cannot escape text within a list.
+        labels |= {label: [quote(labels[label])] for label in ("name", "box")}
         dimer.info = {"format": _FORMAT_VERSION, **labels, **descriptors}
     with atomic_path(path) as scratch:
         ase.io.write(scratch, flat, format="extxyz")
@@ -136,5 +139,5 @@ def read_dimers(path: Path) -> list[Atoms]:
             raise InputError(f"{path} is from a newer insplearn. Run: pip install -U insplearn")
         dimer.info = {label: values.pop(label) for label in _LABELS} | {"descriptors": values}
         dimer.info |= {label: tuple(dimer.info[label]) for label in ("charges", "molecules")}
-        dimer.info |= {label: str(dimer.info[label]) for label in ("name", "box")}
+        dimer.info |= {label: unquote("".join(dimer.info[label])) for label in ("name", "box")}
     return dimers

@@ -95,10 +95,14 @@ class Engine:
         integrator.setRandomNumberSeed(seed)
         context = self._context(system, integrator, state)
         mm.LocalEnergyMinimizer.minimize(context, 100, _MINIMISER_STEPS)
-        edges = np.geomspace(state.edge_a, edge_a, 150)
+        edges = np.geomspace(state.edge_a, edge_a, 200)
+        sizes = np.array([len(terms.chain) for terms in self.chains])
         try:
             for before, after in zip(edges, [*edges[1:], edge_a], strict=True):
-                positions = positions_of(context.getState(positions=True)) * after / before
+                # Each chain moves as a whole: scaling its atoms would buckle it.
+                positions = positions_of(context.getState(positions=True))
+                centres = np.add.reduceat(positions, sizes.cumsum() - sizes) / sizes[:, None]
+                positions = positions + (after / before - 1) * np.repeat(centres, sizes, axis=0)
                 context.setPeriodicBoxVectors(*np.eye(3) * after / 10)
                 context.setPositions(positions / 10)
                 integrator.step(10)

@@ -32,7 +32,7 @@ def pack(placements: Sequence[Placement], seed: int, edge_a: float | None = None
         from packmol.cli import get_binary_path
     lines = [f"tolerance {_CLEARANCE_A}", f"seed {seed}", "filetype xyz", "output packed.xyz"]
     if edge_a:
-        lines.append(f"pbc {edge_a:.4f} {edge_a:.4f} {edge_a:.4f}")
+        lines += [f"pbc {edge_a:.4f} {edge_a:.4f} {edge_a:.4f}", "precision 0.2"]
     with TemporaryDirectory() as name:
         folder = Path(name)
         for index, placement in enumerate(placements):

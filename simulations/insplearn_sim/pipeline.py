@@ -23,7 +23,7 @@ from insplearn_sim.config import Config, load_config
 from insplearn_sim.dimers import write_dimers
 from insplearn_sim.dynamics import choose_platform
 from insplearn_sim.forcefield.complexes import with_complex_charges
-from insplearn_sim.forcefield.fitting import with_optimised
+from insplearn_sim.forcefield.fitting import with_matched_bonds, with_optimised
 from insplearn_sim.forcefield.parameters import Parameters, load_parameters
 from insplearn_sim.jobs import Failure, Result, Runner, key_of
 from insplearn_sim.report import render_report
@@ -89,6 +89,7 @@ def simulate(
             parameters = with_complex_charges(
                 parameters, composition.polymer, config.complexes, config.seed, runner
             )
+        parameters = with_matched_bonds(parameters, composition.polymer, runner)
         packed = _pack(config, parameters, runner, platform, run.failures)
         if until != "packing":
             run.boxes = _anneal(config, parameters, packed, runner, platform, run.failures)

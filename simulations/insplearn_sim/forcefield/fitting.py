@@ -1,6 +1,9 @@
 """Makes a chemistry's parameters from calculations on its fragments."""
 
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from insplearn.files import check_writable
 from insplearn_sim.chains import Chain, polymer_chain
@@ -10,10 +13,17 @@ from insplearn_sim.forcefield.charges import fit_charges
 from insplearn_sim.forcefield.gaff import atom_types, chain_terms
 from insplearn_sim.forcefield.levels import check_level
 from insplearn_sim.forcefield.parameters import Levels, Parameters, parameters_path
+from insplearn_sim.forcefield.system import build_system, gas_phase_context, minimised
 from insplearn_sim.forcefield.torsions import fit_torsions
-from insplearn_sim.jobs import Runner
+from insplearn_sim.jobs import Job, Runner
 
-__all__ = ["counterion_fragments", "fit_parameters", "parameterise", "with_optimised"]
+__all__ = [
+    "counterion_fragments",
+    "fit_parameters",
+    "parameterise",
+    "with_matched_bonds",
+    "with_optimised",
+]
 
 
 def parameterise(
@@ -94,3 +104,26 @@ def with_optimised(parameters: Parameters, chain: Chain, runner: Runner) -> Para
         job = geometry_job(chain, parameters.levels.geometry)
         positions = results_of(runner, [job], "Optimising the chain")[0]["positions"]
     return parameters.model_copy(update={"geometries": ()}).with_geometry(chain, positions)
+
+
+def with_matched_bonds(parameters: Parameters, chain: Chain, runner: Runner) -> Parameters:
+    """Rest lengths with which the relaxed backbone has the optimised chain's bond lengths.
+
+    Repulsion between neighbouring units would otherwise stretch the bonds that join them, by
+    enough to undo the quinoid pattern.
+    """
+    job = Job("rest-lengths", _rest_shifts, {"parameters": parameters, "chain": chain})
+    shifts = results_of(runner, [job], "Matching bond lengths")[0]["shifts_a"]
+    return parameters.with_geometry(chain, parameters.geometry_of(chain), shifts.tolist())
+
+
+def _rest_shifts(parameters: Parameters, chain: Chain) -> dict[str, Any]:
+    def lengths(positions: np.ndarray) -> np.ndarray:
+        return np.linalg.norm(np.subtract(*positions[np.transpose(chain.bonds)]), axis=1)
+
+    optimised, shifts = parameters.geometry_of(chain), np.zeros(len(chain.bonds))
+    for _ in range(3):
+        terms = chain_terms(parameters.with_geometry(chain, optimised, shifts.tolist()), chain)
+        relaxed = minimised(gas_phase_context(build_system([terms])), optimised)
+        shifts += lengths(optimised) - lengths(relaxed)
+    return {"shifts_a": shifts.round(3)}

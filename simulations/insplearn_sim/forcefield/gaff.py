@@ -170,9 +170,10 @@ def _take_backbone_geometry(
     """Charge makes the backbone quinoid, so it rests at the optimised chain's own geometry."""
     geometry = chain.atoms(parameters.geometry_of(chain))
     backbone = {atom for (atom,) in chain.matches("[a,$([#6;X3,X2])]")}
-    for pair, (_, stiffness) in bonds.items():
+    shifts = next(g.rest_shifts_a for g in parameters.geometries if g.chain == chain)
+    for pair, shift in zip(chain.bonds, shifts or [0.0] * len(bonds), strict=True):
         if backbone & set(pair) and chain.numbers[list(pair)].min() > 1:
-            bonds[pair] = geometry.get_distance(*pair) / 10, stiffness
+            bonds[pair] = (geometry.get_distance(*pair) + shift) / 10, bonds[pair][1]
     for triple, (_, stiffness) in angles.items():
         if triple[1] in backbone:
             angles[triple] = np.radians(geometry.get_angle(*triple)), stiffness

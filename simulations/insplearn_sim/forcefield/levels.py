@@ -38,7 +38,7 @@ def check_level(level: str) -> None:
 
     method, _, basis = level.partition("/")
     try:
-        dft.libxc.parse_xc(method)
+        dft.libxc.parse_xc(method or "no method")
         with warnings.catch_warnings(action="ignore"):
             gto.basis.load(basis, "C")
     except (KeyError, ValueError, RuntimeError, OSError) as error:

@@ -1,6 +1,7 @@
 """What quantum chemistry adds to GAFF for one chemistry, and the file that keeps it."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
@@ -31,8 +32,11 @@ class FragmentCharges(Table):
 
 
 class Geometry(Table):
+    """An optimised chain. `rest_shifts_a` is added to the rest length of each of its bonds."""
+
     chain: Chain
     positions_a: tuple[tuple[float, float, float], ...]
+    rest_shifts_a: tuple[float, ...] = ()
 
 
 class TorsionFit(Table):
@@ -64,9 +68,13 @@ class Parameters(Table):
         """The optimised polymer chain, in Å, if it is known."""
         return next((np.array(g.positions_a) for g in self.geometries if g.chain == chain), None)
 
-    def with_geometry(self, chain: Chain, positions: Positions) -> Self:
+    def with_geometry(
+        self, chain: Chain, positions: Positions, shifts_a: Sequence[float] = ()
+    ) -> Self:
         others = [geometry for geometry in self.geometries if geometry.chain != chain]
-        geometry = Geometry(chain=chain, positions_a=positions.round(4).tolist())
+        geometry = Geometry(
+            chain=chain, positions_a=positions.round(4).tolist(), rest_shifts_a=shifts_a
+        )
         return self.model_copy(update={"geometries": (*others, geometry)})
 
     def save(self, path: Path) -> None:
