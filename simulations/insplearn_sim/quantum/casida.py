@@ -9,7 +9,7 @@ from pyscf.data.nist import HARTREE2EV
 from insplearn.errors import ComputationError, InputError
 from insplearn.spectrum import Array, Sticks
 
-__all__ = ["Excitations", "Response", "solve_window"]
+__all__ = ["MARGIN_EV", "Excitations", "Response", "solve_window"]
 
 # Lines this far above a window still reach into it once they are broadened.
 MARGIN_EV = 0.5

@@ -78,13 +78,13 @@ def read_xyz(path: Path) -> Atoms:
         element, *cells = line.split()
         try:
             x, y, z = map(float, cells[:3])
-            number = element if element.isdecimal() else chemical_symbols.index(element.title())
-        except ValueError:
+            symbol = chemical_symbols[int(element)] if element.isdecimal() else element.title()
+            numbers.append(chemical_symbols.index(symbol))
+        except (IndexError, ValueError):
             raise InputError(
                 f'{path}, line {place}: "{line.strip()[:80]}" is not an element and three '
                 "coordinates. Separate them by spaces, and use decimal points."
             ) from None
-        numbers.append(int(number))
         positions.append((x, y, z))
     return Atoms(numbers=numbers, positions=np.reshape(positions, (-1, 3)))
 

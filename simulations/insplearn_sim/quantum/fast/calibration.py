@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
 
 from insplearn.errors import InputError, invalid_options, listing
 from insplearn.files import write_text
@@ -18,7 +18,10 @@ _FORMAT_VERSION = 1
 
 
 class Calibration(BaseModel):
-    """`sizes` gives the fewest and the most atoms that were seen with each charge."""
+    """`sizes` gives the fewest and the most atoms that were seen with each charge.
+
+    `energy_factors` scale excitation energies, and are interpolated by a molecule's atom count.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -30,8 +33,7 @@ class Calibration(BaseModel):
     hamiltonian: list[dict[str, float]] = Field(min_length=1)
     expansion: dict[str, float]
     transfer: dict[str, float]
-    coulomb_scale: float = 1.0
-    gap_shift_ev: float = 0.0
+    energy_factors: dict[int, PositiveFloat] = Field({1: 1.0}, min_length=1)
 
     @classmethod
     def read(cls, path: Path) -> Self:

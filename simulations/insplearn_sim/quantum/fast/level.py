@@ -1,14 +1,14 @@
 """The fast level, as a `Method`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from insplearn.errors import InputError
 from insplearn.spectrum import Array, Sticks
-from insplearn_sim.quantum.casida import Response, solve_window
+from insplearn_sim.quantum.casida import MARGIN_EV, solve_window
 from insplearn_sim.quantum.coupling import frontier_indices, orbitals_by_character
 from insplearn_sim.quantum.fast.calibration import BUNDLED, Calibration
 from insplearn_sim.quantum.fast.model import ActiveSpace
@@ -99,18 +99,14 @@ class Fast:
         functional: str,
         top_ev: float | None,
     ) -> Sticks:
-        return solve_window(self.scaled(self.response(molecules, records)), top_ev).sticks()
-
-    def response(self, molecules: Sequence[Molecule], records: Sequence[Record]) -> Response:
-        functional = self.calibration.spectrum_functional
-        return self._active_space(molecules, records, functional).response()
-
-    def scaled(self, response: Response) -> Response:
-        return replace(
-            response,
-            gaps=response.gaps + self.calibration.gap_shift_ev / HARTREE2EV,
-            coulomb=response.coulomb * np.float32(np.sqrt(self.calibration.coulomb_scale)),
-        )
+        sizes, factors = zip(*sorted(self.calibration.energy_factors.items()), strict=True)
+        factor = np.interp([len(one.numbers) for one in molecules], sizes, factors).mean()
+        unscaled_top_ev = None if top_ev is None else (top_ev + MARGIN_EV) / factor - MARGIN_EV
+        response = self._active_space(molecules, records, functional).response()
+        sticks = solve_window(response, unscaled_top_ev).sticks()
+        # At a given transition dipole, an oscillator strength is proportional to its energy.
+        scaled = factor * np.array([sticks.energies_ev, sticks.oscillator_strengths])
+        return Sticks(*map(tuple, scaled.tolist()))
 
     def _transfer_ev(self, pair: Sequence[Molecule], records: Sequence[Record]) -> Array:
         first, second = (
