@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from insplearn.errors import ComputationError, InputError
     from insplearn.featurizing import featurize
     from insplearn.fitting import fit
+    from insplearn.kit.functions import featurizer
     from insplearn.loading import load
     from insplearn.reading import read
     from insplearn.recipe import load_recipe
@@ -30,6 +31,7 @@ _MODULE_OF = {
     "InputError": "errors",
     "compare": "comparison",
     "featurize": "featurizing",
+    "featurizer": "kit.functions",
     "fit": "fitting",
     "load": "loading",
     "load_recipe": "recipe",
@@ -50,6 +52,7 @@ __all__ = [
     "Spectrum",
     "compare",
     "featurize",
+    "featurizer",
     "fit",
     "hookimpl",
     "load",

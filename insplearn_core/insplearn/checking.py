@@ -12,6 +12,7 @@ import pandas as pd
 from insplearn.conventions import settle
 from insplearn.dataset import Dataset
 from insplearn.errors import InputError, listing
+from insplearn.folds import evenly_spaced_rows
 from insplearn.grid import Grid
 from insplearn.spectrum import Array, Spectrum
 from insplearn.units import XUnit
@@ -130,7 +131,7 @@ def _faults(samples: list[str], spectra: list[Spectrum]) -> Iterator[tuple[int, 
             yield i, "empty", f"is {y[0]:g} at every point"
             continue
         ordered = np.sort(y)
-        if _is_clipped(ordered):
+        if is_clipped(ordered):
             top = x[y == ordered[-1]]
             span = f"{len(top)} of its points, from x = {top[0]:g} to {top[-1]:g}"
             yield i, "saturated", f"is cut off at {ordered[-1]:g} in {span}"
@@ -151,7 +152,7 @@ def _faults(samples: list[str], spectra: list[Spectrum]) -> Iterator[tuple[int, 
         yield comparable[position], "outlying", cause
 
 
-def _is_clipped(ordered: Array) -> bool:
+def is_clipped(ordered: Array) -> bool:
     """Clipping piles points up at the top. Rounding fills the levels just below it as well."""
     top = ordered[-1]
     at_top = len(ordered) - np.searchsorted(ordered, top)
@@ -184,7 +185,7 @@ def _outliers(samples: list[str], spectra: list[Spectrum]) -> Iterator[tuple[int
     heights = np.maximum(np.linalg.norm(values, axis=1), 1e-300)
     shapes, sizes = values / heights[:, None], np.log(heights)
     codes = pd.factorize(np.array(samples, dtype=object))[0]
-    others = np.unique(np.linspace(0, len(spectra) - 1, _MOST_NEIGHBOURS).astype(int))
+    others = evenly_spaced_rows(len(spectra), _MOST_NEIGHBOURS)
     shape_gaps, size_gaps = np.empty((2, len(spectra)))
     for start in range(0, len(spectra), _MOST_NEIGHBOURS):
         rows = slice(start, start + _MOST_NEIGHBOURS)

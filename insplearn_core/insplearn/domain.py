@@ -8,6 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator
 
+from insplearn.checking import is_clipped
 from insplearn.dataset import Dataset, numbers_of
 from insplearn.features import spectra_in
 from insplearn.folds import Codes, random_folds, splits
@@ -22,7 +23,6 @@ _MAX_COMPONENTS = 15
 _TOLERANCE = 1.6
 _STRENGTH_TOLERANCE = 2.0
 _CONDITION_MARGIN = 0.1
-_MIN_CLIPPED_POINTS = 4
 
 
 class DomainCheck(BaseEstimator):
@@ -91,13 +91,8 @@ class _ChannelDomain(BaseEstimator):
         return strengths, _unit_shapes(values), _unit_shapes(slopes)
 
     def _clipped_share(self, spectrum: Spectrum) -> float:
-        """The share of points at the very top, if the values are too fine for that to be chance."""
-        y = spectrum.y[(spectrum.x >= self.grid_.low) & (spectrum.x <= self.grid_.high)]
-        at_top = np.count_nonzero(y == y.max()) if len(y) else 0
-        if at_top < _MIN_CLIPPED_POINTS:
-            return 0.0
-        next_counts = np.unique(y, return_counts=True)[1][-4:-1]
-        return at_top / len(y) if at_top > 2 * next_counts.max(initial=0) + 1 else 0.0
+        y = np.sort(spectrum.y[(spectrum.x >= self.grid_.low) & (spectrum.x <= self.grid_.high)])
+        return float(np.mean(y == y[-1])) if len(y) and y[0] < y[-1] and is_clipped(y) else 0.0
 
 
 class _ShapeDomain(BaseEstimator):

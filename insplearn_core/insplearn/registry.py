@@ -74,6 +74,11 @@ class Registry:
     def components(self, kind: Kind) -> list[Any]:
         return [entry.component for entry in self.entries if entry.kind == kind]
 
+    def modalities(self) -> list[str]:
+        """The built-in ones, and any that a plugin contributes to `auto` for."""
+        added = [name for entry in self.entries for name in entry.component.auto_for]
+        return list(dict.fromkeys(["uvvis", "nir", "raman", "ftir", *added]))
+
     def find(self, kind: Kind, name: str) -> Entry:
         try:
             name = choose(name, sorted({part.name for part in self.components(kind)}), kind)

@@ -24,6 +24,8 @@ _BUILT_IN = {
     "check": "insplearn.cli.checking:check",
     "read": "insplearn.cli.reading:read",
     "plugins": "insplearn.cli.plugins:plugins",
+    "new-plugin": "insplearn.cli.plugins:new_plugin",
+    "doctor": "insplearn.cli.plugins:doctor",
 }
 
 

@@ -49,11 +49,10 @@ class LabSource(Source):
     @field_validator(*_AXIS_OPTIONS)
     @classmethod
     def _known(cls, value: PerChannel, info: ValidationInfo) -> PerChannel:
-        added = [name for entry in installed().entries for name in entry.component.auto_for]
         what, allowed = {
             "x_unit": ("unit", get_args(XUnit)),
             "quantity": ("quantity", get_args(Quantity)),
-            "modality": ("modality", sorted({"uvvis", "nir", "raman", "ftir", *added})),
+            "modality": ("modality", installed().modalities()),
         }[str(info.field_name)]
         if isinstance(value, dict):
             return {channel: choose(name, allowed, what) for channel, name in value.items()}

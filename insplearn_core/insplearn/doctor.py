@@ -1,0 +1,61 @@
+"""What is installed, what is broken or missing, and what the work will run on."""
+
+import re
+import sys
+from collections import Counter
+from importlib import import_module, metadata
+from importlib.util import find_spec
+from typing import Any
+
+from insplearn.errors import InputError
+from insplearn.registry import Registry, installed
+from insplearn.threads import thread_count
+
+__all__ = ["diagnose"]
+
+_OPTIONAL = re.compile(r"""([\w.-]+).*extra == ['"]([\w-]+)['"]""")
+_NOT_FEATURES = ("all", "dev")
+
+
+def diagnose(registry: Registry | None = None) -> dict[str, Any]:
+    """Unlike listing, this imports every part, so it finds those that would fail when used."""
+    registry = registry or installed()
+    errors = [vars(fault) for fault in registry.faults]
+    for entry in registry.entries:
+        try:
+            entry.component.load()
+        except Exception as error:
+            if not (isinstance(error, InputError) and entry.component.extra):
+                cause = f'"{entry.component.name}": {type(error).__name__}: {error}'
+                errors.append({"plugin": entry.plugin, "error": cause})
+    return {
+        "version": metadata.version("insplearn"),
+        "python": sys.version.split()[0],
+        "plugins": dict(Counter(entry.plugin for entry in registry.entries)),
+        "errors": errors,
+        "missing_extras": _missing_extras(),
+        "threads": thread_count(),
+        "openmm": _openmm_platforms(),
+    }
+
+
+def _missing_extras() -> dict[str, list[str]]:
+    missing: dict[str, list[str]] = {}
+    for match in filter(None, map(_OPTIONAL.match, metadata.requires("insplearn") or [])):
+        package, extra = match.groups()
+        if extra not in _NOT_FEATURES and not any(metadata.distributions(name=package)):
+            missing.setdefault(extra, []).append(package)
+    return missing
+
+
+def _openmm_platforms() -> dict[str, Any] | None:
+    if find_spec("openmm") is None:
+        return None
+    kind = import_module("openmm").Platform
+    platforms = [kind.getPlatform(number) for number in range(kind.getNumPlatforms())]
+    platforms.sort(key=lambda platform: -platform.getSpeed())
+    threads = [p.getPropertyDefaultValue("Threads") for p in platforms if p.getName() == "CPU"]
+    return {
+        "platforms": [p.getName() for p in platforms],
+        "cpu_threads": int(threads[0]) if threads else 1,
+    }

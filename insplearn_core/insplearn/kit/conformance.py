@@ -1,0 +1,152 @@
+"""Checks that any registered part keeps its contract. A failure is an `AssertionError`."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from insplearn.components import DataSource, Reader
+from insplearn.dataset import Dataset, channels_of
+from insplearn.errors import InputError
+from insplearn.inputs import Inputs
+from insplearn.loading import load
+from insplearn.recipe import Recipe
+from insplearn.registry import Kind, Registry, installed
+from insplearn.spectrum import Array, Spectrum
+from insplearn.storage import cache
+
+__all__ = ["check_component"]
+
+_EXAMPLE_SIZE = 30
+
+
+def check_component(
+    kind: Kind,
+    name: str,
+    parameters: Mapping[str, Any] | None = None,
+    *,
+    data: Dataset | None = None,
+    path: str | os.PathLike[str] | None = None,
+    registry: Registry | None = None,
+) -> None:
+    """Check a part on `data`, which needs a target, or by default on synthetic UV-Vis films.
+
+    A reader needs the `path` of a sound file, and so does a data source that opens files.
+    """
+    registry = registry or installed()
+    component = registry.find(kind, name).component
+    _require(bool(component.summary), "has a summary")
+    if isinstance(component, Reader):
+        _require(path is not None, "is checked with the path of a sound file")
+        _check_reader(component, Path(path or ""))
+    elif isinstance(component, DataSource):
+        source, options = name if path else None, dict(parameters or {})
+        _check_source(
+            *(load(path or name, source=source, registry=registry, **options) for _ in "ab")
+        )
+    else:
+        example = load("synthetic-films", size=_EXAMPLE_SIZE) if data is None else data
+        _check_estimator(kind, name, parameters or {}, example, registry)
+
+
+def _check_estimator(
+    kind: Kind, name: str, parameters: Mapping[str, Any], data: Dataset, registry: Registry
+) -> None:
+    y = data[data.having("target")[0]].to_numpy(dtype=float)
+    areas = {"featurizer": "auc", "n_bins": 2}
+    if kind == "model":
+        recipe = Recipe(steps=[areas], model={"name": name, **parameters})
+    else:
+        recipe = Recipe(steps=[areas, {kind: name, **parameters}], model={"name": "linear"})
+    _, (_, before), (_, step), *_ = recipe.build(0, registry).pipeline.steps
+    table = Inputs().fit_transform(data)
+    if "feature" in getattr(step.part, "inputs", step.default_inputs):
+        table = before.fit_transform(table, y)
+    n_training = 2 * len(table) // 3
+    training, new = table.iloc[:n_training], table.iloc[n_training:]
+
+    settings, given = joblib.hash(step.part.get_params()), _as_numbers(table)
+    _require(joblib.hash(clone(step.part).get_params()) == settings, "clones with its parameters")
+    fitted, again = (clone(step).fit(training, y[:n_training]) for _ in "ab")
+    _require(joblib.hash(fitted.part_.get_params()) == settings, "keeps its parameters in fit")
+    output = _output(fitted, new)
+    _require(_agree(output, _output(again, new)), "gives one result for one random_state")
+    _require(_agree(_as_numbers(table), given), "leaves its input unchanged")
+    one_by_one = [_output(again, new.iloc[[row]]) for row in reversed(range(len(new)))]
+    _require(_agree(np.vstack(one_by_one[::-1]), output), "learns nothing from new rows")
+    if kind == "featurizer":
+        names = list(fitted.measure(new).columns)
+        _require(len(set(names)) == len(names) > 0, "gives features with distinct names")
+        _require(
+            set(getattr(fitted.part_, "bands_", {})) <= set(names),
+            "has bands for its features only",
+        )
+    try:
+        restored = cache.restore(cache.dump(fitted), registry)
+    except cache.UnusableCacheError as error:
+        raise AssertionError(f"A part can be saved and loaded, but {error}.") from error
+    _require(_agree(_output(restored, new), output), "gives the same result after loading")
+
+
+def _check_source(first: Dataset, second: Dataset) -> None:
+    _require(isinstance(first, Dataset) and len(first) > 0, "returns a Dataset with rows")
+    _require(all(isinstance(name, str) for name in first.index), "names its samples with text")
+    _require(bool(channels_of(first)), "has a column of spectra")
+    _require(set(first.roles) <= set(first.columns), "gives roles to its own columns only")
+    spectra = [data[channels_of(data)].dropna() for data in (first, second)]
+    is_same = first.index.equals(second.index) and _agree(*map(_as_numbers, spectra))
+    _require(is_same, "loads the same data each time")
+
+
+def _check_reader(reader: Reader, path: Path) -> None:
+    read = reader.load()
+    spectra = read(path)
+    _require(bool(spectra) and all(isinstance(s, Spectrum) for s in spectra), "returns spectra")
+    _require(all(_agree(a.y, b.y) for a, b in zip(spectra, read(path), strict=True)), "repeats")
+    with TemporaryDirectory() as folder:
+        stub = Path(folder) / path.name
+        stub.write_bytes(path.read_bytes()[:8])
+        try:
+            found = read(stub)
+        except InputError:
+            return
+        except Exception as error:
+            raise AssertionError(
+                f"A reader raises InputError for a cut file, not {error!r}."
+            ) from error
+    _require(not found, "finds no spectrum in a file of eight bytes")
+
+
+def _output(step: Any, table: Dataset) -> Array:
+    if hasattr(step, "predict"):
+        return np.asarray(step.predict(table))[:, None]
+    return _as_numbers(step.measure(table) if hasattr(step, "measure") else step.transform(table))
+
+
+def _as_numbers(table: pd.DataFrame) -> Array:
+    """A spectrum stands as a few sums that change whenever it does."""
+
+    def digest(cell: Any) -> list[float]:
+        if isinstance(cell, Spectrum):
+            return [cell.x.sum(), np.abs(cell.y).sum(), cell.x @ cell.y**2]
+        return [cell]
+
+    return np.array([[v for cell in row for v in digest(cell)] for row in table.to_numpy()], float)
+
+
+def _agree(a: Array, b: Array) -> bool:
+    if a.shape != b.shape:
+        return False
+    scale = np.abs(np.nan_to_num(b)).max(axis=0, initial=0)
+    return bool(np.isclose(a, b, rtol=0, atol=1e-6 * scale, equal_nan=True).all())
+
+
+def _require(holds: bool, promise: str) -> None:
+    if not holds:
+        raise AssertionError(f"A sound part {promise}, and this one does not.")

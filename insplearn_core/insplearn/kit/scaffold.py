@@ -1,0 +1,63 @@
+"""Writes a small, installable and tested plugin package."""
+
+import os
+import re
+from pathlib import Path
+from typing import Literal
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from insplearn.errors import InputError
+from insplearn.files import check_writable, write_text
+from insplearn.registry import installed
+
+__all__ = ["PluginKind", "new_plugin"]
+
+PluginKind = Literal["featurizer", "selector", "model", "data-source", "reader"]
+
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*")
+_MAX_NAME_LENGTH = 60
+_OWN_PACKAGES = ("plugins", "sim")
+
+
+def new_plugin(
+    name: str, kind: PluginKind, folder: str | os.PathLike[str], *, overwrite: bool = False
+) -> list[Path]:
+    """The package `insplearn-NAME` in `folder`, with one part called `name`."""
+    if not _NAME.fullmatch(name) or len(name) > _MAX_NAME_LENGTH:
+        raise InputError(
+            f'"{name}" cannot name a plugin. Use letters, digits and hyphens: band-edge.'
+        )
+    words = re.split("[-_]", name.lower())
+    taken = {entry.plugin for entry in installed().entries} | {*_OWN_PACKAGES}
+    taken |= {part.name for part in installed().components(kind)}
+    if {name, "_".join(words)} & taken:
+        raise InputError(
+            f'An installed plugin or {kind} is already called "{name}". Choose another.'
+        )
+    package = "insplearn_" + "_".join(words)
+    context = {
+        "name": name,
+        "kind": kind,
+        "slug": "_".join(words),
+        "package": package,
+        "class_name": "".join(word.capitalize() for word in [*words, *kind.split("-")]),
+    }
+    templates = {
+        "pyproject.toml": "pyproject.toml",
+        "README.md": "README.md",
+        f"{package}/__init__.py": "hooks.py",
+        f"{package}/part.py": f"{kind}.py",
+        f"tests/test_{context['slug']}.py": "test.py",
+    }
+    paths = [Path(folder) / relative for relative in templates]
+    check_writable(paths, overwrite=overwrite)
+    environment = Environment(
+        loader=PackageLoader("insplearn.kit"),
+        undefined=StrictUndefined,
+        keep_trailing_newline=True,
+        trim_blocks=True,
+    )
+    for path, template in zip(paths, templates.values(), strict=True):
+        write_text(path, environment.get_template(f"{template}.jinja").render(context))
+    return paths
