@@ -1,0 +1,68 @@
+"""Two workers against one, on real dimers at the fast level, locally and on Dask.
+
+    OMP_NUM_THREADS=1 python benchmarks/workers.py [--dimers N]
+
+This is wall time, so it needs two idle cores. Workers are started and warmed before the clock is.
+Every run must give the same data set.
+"""
+
+import argparse
+import os
+import time
+from contextlib import nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from insplearn import load
+from insplearn_sim.dimers import read_dimers
+from insplearn_sim.jobs import Runner
+from insplearn_sim.quantum.labelling import label_dimers
+from insplearn_sim.quantum.settings import QuantumSettings
+from insplearn_sim.workers import local_cluster
+
+SETTINGS = QuantumSettings(level="fast", window_ev=(1, 3), splitting=True)
+
+
+def run(dimers: list[Any], warm_up: list[Any], workers: int, *, dask: bool) -> tuple[float, Any]:
+    with (
+        TemporaryDirectory() as folder,
+        local_cluster(workers) if dask else nullcontext() as cluster,
+    ):
+        out, address = Path(folder), cluster.scheduler_address if cluster else None
+        with Runner(out / "jobs", workers=workers, scheduler=address) as runner:
+            label_dimers(warm_up, SETTINGS, out, runner)
+            start = time.perf_counter()
+            label_dimers(dimers, SETTINGS, out, runner)
+            return time.perf_counter() - start, load(out)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--dimers", type=int, default=84)
+    count = parser.parse_args().dimers
+    known = read_dimers(Path(__file__).with_name("calibration-dimers.extxyz"))
+    real = [dimer for dimer in known if dimer.info["box"] == "four-unit"]
+    dimers = [real[number % len(real)].copy() for number in range(count)]
+    for number, dimer in enumerate(dimers):
+        dimer.rattle(0.005, seed=number)  # So that no job is another's duplicate.
+        dimer.info["name"] = f"dimer-{number}"
+    first = None
+    for dask in (False, True):
+        (one, data), (two, again) = (run(dimers, real[:4], n, dask=dask) for n in (1, 2))
+        first = data if first is None else first
+        for other in (data, again):
+            np.testing.assert_allclose(other["coupling_ev"], first["coupling_ev"], atol=1e-7)
+            for a, b in zip(other["absorption"], first["absorption"], strict=True):
+                np.testing.assert_allclose(a.y, b.y, atol=1e-3)
+        print(
+            f"{'Dask' if dask else 'Local':5} {count} dimers: one worker {one:.1f} s, two {two:.1f} s: "
+            f"{one / two:.2f} times, same data set (load average {os.getloadavg()[0]:.1f})",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
