@@ -101,12 +101,17 @@ class Cells:
 
 @dataclass(frozen=True)
 class Table:
-    """A header, and the rows below it, each as long as the header."""
+    """A header, and the rows below it, each as long as the header.
+
+    `header_row` and `positions` (of the columns, from 0) say where it lies in its file.
+    """
 
     cells: Cells
     header: list[str]
     rows: list[list[str]]
     row_numbers: list[int]
+    header_row: int = 0
+    positions: Sequence[int] = ()
 
     @cached_property
     def names(self) -> list[str]:
@@ -157,6 +162,17 @@ class Table:
             numbers.append(number)
         return numbers
 
+    def written(self, column: int, number: float) -> str:
+        """A number as this column would hold it: with its decimal mark, and any unit."""
+        texts = self.texts(column)
+        bare = _without_shared_unit(texts)
+        marks = decimal_marks(bare) or self._decimal_marks or self._likely_marks(bare)
+        is_comma = marks == {","} or (not marks and self.cells.separator == ";")
+        text = f"{number:.15g}".replace(".", "," if is_comma else ".")
+        if re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", text) and (is_comma or len(marks) > 1):
+            text += "0"  # 1,234 could be taken for a thousand and more; 1,2340 cannot.
+        return text + next((t[len(b) :] for t, b in zip(texts, bare, strict=True) if t), "")
+
     def _likely_marks(self, texts: Sequence[str]) -> set[str]:
         """The decimal marks of cells that prove none themselves; none if that is in doubt."""
         typed = [text for text in texts if type(text) is str and _is_number(text)]
@@ -185,7 +201,7 @@ def read_cells(path: Path) -> list[Cells]:
     return filled
 
 
-def read_table(path: Path) -> Table:
+def read_table(path: Path, *, empty_ok: bool = False) -> Table:
     """The table in a file, below any title. In a workbook it is on the first sheet with one."""
     sheets = read_cells(path)
     cells = next((s for s in sheets if sum(_filled(row) > 1 for row in s.rows) > 1), sheets[0])
@@ -196,18 +212,20 @@ def read_table(path: Path) -> Table:
         for number, row in zip(cells.row_numbers[start:], cells.rows[start:], strict=True)
         if row != header
     ]
-    if not body:
+    if not body and not empty_ok:
         raise InputError(f"{path} has no rows below its header.")
     if cells.separator:
         _check_row_lengths(cells, len(header), body)
-    width = max(len(header), *(len(row) for _, row in body))
+    width = max([len(header), *(len(row) for _, row in body)])
     _check_cell_count(path, width * len(body))
     header, *rows = [row + [""] * (width - len(row)) for row in [header, *(r for _, r in body)]]
     used = [i for i in range(width) if header[i] or any(row[i] for row in rows)]
     if len(used) < width:
         header, *rows = [[row[i] for i in used] for row in [header, *rows]]
     titles = [" ".join(title.split()) for title in header]
-    return Table(cells, titles, rows, [number for number, _ in body])
+    return Table(
+        cells, titles, rows, [number for number, _ in body], cells.row_numbers[start], used
+    )
 
 
 def _check_size(path: Path, size: int) -> None:

@@ -1,0 +1,166 @@
+"""Enters new experiments and results in a sheet."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from insplearn.errors import InputError
+from insplearn.tables import Table
+from insplearn_plugins.campaign.conditions import label_key
+from insplearn_plugins.campaign.history import (
+    FrameColumns,
+    SheetColumns,
+    column_named,
+    condition_rows,
+    numbers_of,
+)
+from insplearn_plugins.campaign.space import RESULT_KEYS, Record, Space
+from insplearn_plugins.campaign.writing import change_cells
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_NUMBERED = re.compile(r"(.*?)(\d{1,9})", re.DOTALL)
+
+
+def add_batch(sheet: SheetColumns, space: Space, target: str, batch: list[Record]) -> list[Record]:
+    """Add rows of conditions. Returns their new names and batch numbers, where it has those."""
+    table, labels = sheet.table, [dict[str, Any]() for _ in batch]
+    others = _other_columns(sheet, space, target)
+    if (column := _id_column(table, others)) is not None:
+        for label, name in zip(labels, _next_names(table.texts(column), len(batch)), strict=True):
+            label[sheet.names[column]] = name
+    for column in others:
+        texts = [text for text in table.texts(column) if text]
+        if label_key(sheet.names[column]) == "batch" and all(map(str.isdecimal, texts)):
+            for label in labels:
+                label[sheet.names[column]] = max(map(int, texts), default=0) + 1
+    changes = {
+        number: {column_named(sheet, name): value for name, value in (label | record).items()}
+        for number, (label, record) in enumerate(zip(labels, batch, strict=True), _free_row(table))
+    }
+    change_cells(table, changes)
+    return labels
+
+
+def enter_results(
+    sheet: SheetColumns, space: Space, target: str, results: "pd.DataFrame", overwrite: bool
+) -> None:
+    """Each result goes to the row with its name, else to a waiting one with its conditions."""
+    table = sheet.table
+    spare = [key for key in RESULT_KEYS if key not in map(label_key, [*sheet.names])]
+    told = FrameColumns(results.drop(columns=spare, errors="ignore"), "The results")
+    destinations = [column_named(sheet, name) for name in told.names]
+    told.names = [sheet.names[column].removeprefix("'") for column in destinations]
+    numbers_of(told, target, "Give NaN if there is no result")
+    id_column = _id_column(table, _other_columns(sheet, space, target))
+    ids = table.texts(id_column) if id_column is not None else []
+    names = told.texts(destinations.index(id_column)) if id_column in destinations else None
+    positions = _positions(sheet, space, target, told, ids, names or [""] * len(results))
+    fresh_names = iter(_next_names(ids + (names or []), len(results)))
+    categorical = {column_named(sheet, c.name) for c in space.conditions if c.labels}
+    changes: dict[int, dict[int, str | float]] = {}
+    for source, column in enumerate(destinations):
+        is_text = column == id_column or column in categorical
+        old: Sequence[Any] = table.texts(column) if is_text else table.values(column)
+        new: Sequence[Any] = told.texts(source) if is_text else told.values(source)
+        for position, value in zip(positions, new, strict=True):
+            is_added = position >= len(old)
+            before = "" if is_added else old[position]
+            number = (
+                _free_row(table) + position - len(old) if is_added else table.row_numbers[position]
+            )
+            if _is_missing(value) or _is_same(before, value):
+                continue
+            if not (_is_missing(before) or overwrite):
+                raise InputError(
+                    f'{sheet.where}, row {number}: "{sheet.names[column]}" is {before} already, '
+                    f"not {value}. Nothing was changed. Pass overwrite=True to replace it."
+                )
+            changes.setdefault(number, {})[column] = value
+    for number, changed in changes.items():
+        if id_column is not None and number >= _free_row(table) and id_column not in changed:
+            changed[id_column] = next(fresh_names)
+    if changes:
+        change_cells(table, changes)
+
+
+def _positions(
+    sheet: SheetColumns,
+    space: Space,
+    target: str,
+    told: FrameColumns,
+    ids: list[str],
+    names: list[str],
+) -> list[int]:
+    """The table's row for each result. Those past its end are new."""
+    given = set(map(label_key, told.names))
+    has_conditions = all(label_key(name) in given for name in space.names)
+    wanted = condition_rows(told, space) if has_conditions else np.full((len(names), 1), np.nan)
+    present, is_waiting = condition_rows(sheet, space), np.isnan(numbers_of(sheet, target))
+    keys = np.array([label_key(name) for name in ids], dtype=object)
+    is_free, positions = np.ones(len(present), dtype=bool), [0] * len(names)
+    end = len(present)
+    for k in sorted(range(len(names)), key=lambda k: not names[k]):
+        matches = np.flatnonzero(keys == label_key(names[k])) if names[k] else np.array([], int)
+        if len(matches) > 1:
+            matches = matches[np.argsort(~is_waiting[matches], kind="stable")]
+        if (len(matches) and not is_free[matches].any()) or (
+            names[k] and not len(matches) and names.count(names[k]) > 1
+        ):
+            raise InputError(f'The results name "{names[k]}" more often than the sheet does.')
+        if not len(matches):
+            if not np.isfinite(wanted[k]).all():
+                who = f'has no sample "{names[k]}"' if names[k] else "has no row for a result"
+                raise InputError(
+                    f"{sheet.where} {who}. Give its name as the sheet has it, or else a value "
+                    f"that the space knows for each of {', '.join(space.names)}."
+                )
+            is_unnamed = keys == "" if names[k] else True
+            matches = np.flatnonzero((present == wanted[k]).all(axis=1) & is_waiting & is_unnamed)
+        if len(matches := matches[is_free[matches]]):
+            positions[k], is_free[matches[0]] = matches[0], False
+        else:
+            positions[k], end = end, end + 1
+    return positions
+
+
+def _other_columns(sheet: SheetColumns, space: Space, target: str) -> list[int]:
+    used = {column_named(sheet, name) for name in [*space.names, target]}
+    return [column for column in range(len(sheet.names)) if column not in used]
+
+
+def _id_column(table: Table, candidates: list[int]) -> int | None:
+    """Only a title marks it, so that no name is ever written into a column of remarks."""
+    from insplearn_plugins.lab_data.samples import is_id_title
+
+    titled = [column for column in candidates if is_id_title(table.header[column])]
+    return max(titled, key=lambda column: len(set(table.texts(column))), default=None)
+
+
+def _next_names(names: list[str], count: int) -> list[str | int]:
+    """Names that carry on the sheet's own numbering, or else S001, S002 and so on."""
+    numbered = [found for name in names if (found := _NUMBERED.fullmatch(name))]
+    stems = Counter(found[1] for found in numbered).most_common(1)
+    stem = stems[0][0] if stems and 2 * stems[0][1] >= sum(map(bool, names)) else "S"
+    digits = [found[2] for found in numbered if found[1].casefold() == stem.casefold()] or ["000"]
+    start, width = max(map(int, digits)) + 1, min(map(len, digits))
+    numbers = range(start, start + count)
+    return [f"{stem}{n:0{width}d}" if stem or len(str(n)) < width else n for n in numbers]
+
+
+def _free_row(table: Table) -> int:
+    return table.cells.row_numbers[-1] + 1
+
+
+def _is_missing(value: object) -> bool:
+    return value == "" or value != value
+
+
+def _is_same(old: str | float, new: str | float) -> bool:
+    if isinstance(old, str) or isinstance(new, str):
+        return label_key(str(old)) == label_key(str(new))
+    return bool(np.isclose(old, new, rtol=1e-12, atol=0))

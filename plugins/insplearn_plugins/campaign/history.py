@@ -1,0 +1,172 @@
+"""The experiments so far, from a sheet or a DataFrame."""
+
+import math
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from insplearn.errors import InputError, choose, listing
+from insplearn.spectrum import Array
+from insplearn.tables import Table, is_blank, parse_number, read_table
+from insplearn_plugins.campaign.conditions import Condition, label_key
+from insplearn_plugins.campaign.sampling import check_target_name
+from insplearn_plugins.campaign.space import Space
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SheetLike: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
+
+MAX_ROWS = 5000
+MIN_RESULTS = 3
+_MAX_SIZE = 1e100
+
+
+@dataclass
+class History:
+    """`y` is NaN without a result. `estimates` are predictions from spectra, with 90% bounds.
+
+    `positions` count the rows of the sheet or DataFrame from 0, and `places` name them for people.
+    """
+
+    target: str
+    rows: Array
+    y: Array
+    estimates: Array
+    positions: NDArray[np.intp]
+    places: list[str]
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def is_measured(self) -> NDArray[np.bool_]:
+        return np.isfinite(self.y)
+
+    @property
+    def can_be_modelled(self) -> bool:
+        results = self.y[self.is_measured]
+        return len(results) >= MIN_RESULTS and bool(np.ptp(results) > 0)
+
+
+class Columns(Protocol):
+    where: str
+    names: list[str]
+    places: list[str]
+
+    def texts(self, column: int) -> list[str]: ...
+    def values(self, column: int) -> list[float | str]: ...
+
+
+class SheetColumns:
+    def __init__(self, path: Path) -> None:
+        self.table: Table = read_table(path, empty_ok=True)
+        self.where, self.names = str(path), self.table.names
+        self.places = [f"row {number}" for number in self.table.row_numbers]
+
+    def texts(self, column: int) -> list[str]:
+        return self.table.texts(column)
+
+    def values(self, column: int) -> list[float | str]:
+        return self.table.values(column)
+
+
+class FrameColumns:
+    def __init__(self, frame: "pd.DataFrame", where: str = "The table") -> None:
+        self.frame, self.where, self.names = frame, where, [str(name) for name in frame.columns]
+        self.places = [f'row "{label}"' for label in frame.index]
+
+    def texts(self, column: int) -> list[str]:
+        cells = self.frame.iloc[:, column]
+        return ["" if gone else str(c).strip() for c, gone in zip(cells, cells.isna(), strict=True)]
+
+    def values(self, column: int) -> list[float | str]:
+        return [_value_of(text) for text in self.texts(column)]
+
+
+def columns_of(sheet: SheetLike) -> Columns:
+    return (
+        SheetColumns(Path(sheet)) if isinstance(sheet, str | os.PathLike) else FrameColumns(sheet)
+    )
+
+
+def column_named(columns: Columns, name: str) -> int:
+    titles = [title.removeprefix("'") for title in columns.names]
+    try:
+        return titles.index(choose(name, titles, "column"))
+    except InputError as error:
+        raise InputError(f"{columns.where}: {error}") from None
+
+
+def read_history(columns: Columns, space: Space, target: str) -> History:
+    """Rows outside the space's limits count too, since they were real experiments."""
+    check_target_name(space, target)
+    if len(columns.places) > MAX_ROWS:
+        raise InputError(f"{columns.where} has over {MAX_ROWS:,} rows, which is the limit.")
+    rows = condition_rows(columns, space)
+    y = numbers_of(columns, target, "Leave the cell empty if there is no result")
+    is_empty, is_unknown = np.isnan(rows), np.isinf(rows).any(axis=1)
+    for row, column in np.argwhere(is_empty & ~is_empty.all(axis=1, keepdims=True)):
+        place = f"{columns.where}, {columns.places[row]}"
+        raise InputError(f'{place}: the condition "{space.names[column]}" is empty. Fill it in.')
+    kept = np.flatnonzero(np.isfinite(rows).all(axis=1))
+    if is_unknown.any() and not len(kept):
+        column = np.argwhere(np.isinf(rows))[0, 1]
+        found = set(columns.texts(column_named(columns, space.names[column])))
+        raise InputError(
+            f'{columns.where}: "{space.names[column]}" holds {listing(sorted(found))}, but the '
+            f"space allows {listing(space.conditions[column].labels)}. Spell them alike."
+        )
+    places = np.array(columns.places, dtype=object)
+    remarks = {
+        "Left out, with a category that the space lacks": places[is_unknown],
+        "Left out, with a result but no conditions": places[is_empty.all(axis=1) & ~np.isnan(y)],
+        "Outside the space, but learned from": places[kept][_is_outside(space, rows[kept])],
+    }
+    notes = [f"{why}: {listing(which, 6)}." for why, which in remarks.items() if len(which)]
+    estimates = np.full((3, len(kept)), np.nan)
+    return History(target, rows[kept], y[kept], estimates, kept, list(places[kept]), notes)
+
+
+def condition_rows(columns: Columns, space: Space) -> Array:
+    """NaN stands for an empty cell, and infinity for a category that the space lacks."""
+    return np.column_stack([_levels_of(columns, condition) for condition in space.conditions])
+
+
+def numbers_of(columns: Columns, name: str, remedy: str = "Correct it") -> Array:
+    values = columns.values(column_named(columns, name))
+    for place, value in zip(columns.places, values, strict=True):
+        is_text = isinstance(value, str)
+        if not is_blank(value) if isinstance(value, str) else abs(value) > _MAX_SIZE:
+            cause = "not a number" if is_text else "too large"
+            raise InputError(
+                f'{columns.where}, {place}: "{name}" is "{value}", which is {cause}.\n{remedy}.'
+            )
+    return np.array([math.nan if isinstance(value, str) else value for value in values])
+
+
+def _levels_of(columns: Columns, condition: Condition) -> Array:
+    if condition.labels:
+        known: dict[str, Any] = {label_key(label): k for k, label in enumerate(condition.labels)}
+        texts = columns.texts(column_named(columns, condition.name))
+        return np.array([known.get(label_key(t), np.inf) if t else np.nan for t in texts], float)
+    values = numbers_of(columns, condition.name)
+    # A spreadsheet's 0.30000000000000004 is the level 0.3.
+    nearest = condition.nearest(values)
+    return np.where(np.isclose(values, nearest, rtol=1e-12, atol=0), nearest, values)
+
+
+def _is_outside(space: Space, rows: Array) -> NDArray[np.bool_]:
+    lows, highs = np.array([(each.low, each.high) for each in space.conditions]).T
+    slack = 1e-3 * (highs - lows)
+    is_outside = ((rows < lows - slack) | (rows > highs + slack)).any(axis=1)
+    for mixture in space.mixtures:
+        is_outside |= np.abs(rows[:, mixture.columns].sum(axis=1) / mixture.total - 1) > 0.02
+    return is_outside
+
+
+def _value_of(text: str) -> float | str:
+    number = None if "," in text else parse_number(text)
+    return number if number is not None else text or math.nan
