@@ -58,7 +58,7 @@ def main() -> None:
             for a, b in zip(other["absorption"], first["absorption"], strict=True):
                 np.testing.assert_allclose(a.y, b.y, atol=1e-3)
         print(
-            f"{'Dask' if dask else 'Local':5} {count} dimers: one worker {one:.1f} s, two {two:.1f} s: "
+            f"{'Dask' if dask else 'Local':5} {count} dimers: one {one:.1f} s, two {two:.1f} s: "
             f"{one / two:.2f} times, same data set (load average {os.getloadavg()[0]:.1f})",
             flush=True,
         )

@@ -37,10 +37,10 @@ class SimulationFolder(Source):
     """
 
     path: Path
-    broadening_ev: float | None = Field(None, gt=0, allow_inf_nan=False)
+    broadening_ev: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     line_shape: LineShape | None = None
     window_ev: tuple[float, float] | None = None
-    step_ev: float = Field(0.001, gt=0, allow_inf_nan=False)
+    step_ev: float = Field(default=0.001, gt=0, allow_inf_nan=False)
 
     def load(self) -> Dataset:
         file = self.path / MARKER if self.path.is_dir() else self.path

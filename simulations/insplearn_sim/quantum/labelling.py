@@ -48,9 +48,14 @@ class Labels:
     failures: list[tuple[str, str]]
 
 
-def check_settings(settings: QuantumSettings) -> None:
-    """Refuse a bad functional, basis or calibration before hours go into the boxes."""
-    method_for(settings)
+def check_settings(settings: QuantumSettings, chain: Any = None) -> None:
+    """Refuse a bad functional, basis or calibration before hours go into the boxes.
+
+    So is a `chain` that the level cannot describe: ASE `Atoms`, with its `info["charge"]`.
+    """
+    method = method_for(settings)
+    if chain is not None:
+        method.check(*split_molecules(chain, len(chain), [chain.info["charge"]]))
 
 
 def estimate_cost(

@@ -31,7 +31,7 @@ class QuantumSettings(BaseModel):
     gpu: bool = False
     calibration: Path | None = None
     line_shape: LineShape = "lorentzian"
-    broadening_ev: float = Field(0.05, gt=0)
+    broadening_ev: float = Field(default=0.05, gt=0)
 
     @model_validator(mode="after")
     def _check_window(self) -> Self:

@@ -33,7 +33,7 @@ class Calibration(BaseModel):
     hamiltonian: list[dict[str, float]] = Field(min_length=1)
     expansion: dict[str, float]
     transfer: dict[str, float]
-    energy_factors: dict[int, PositiveFloat] = Field({1: 1.0}, min_length=1)
+    energy_factors: dict[int, PositiveFloat] = Field(default={1: 1.0}, min_length=1)
 
     @classmethod
     def read(cls, path: Path) -> Self:
