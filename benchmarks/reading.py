@@ -47,6 +47,8 @@ def folder_of_files(folder: Path, count: int, header: str, digits: str) -> None:
     ours = theirs = 0.0
     for start in range(0, count, BATCH):  # In turns, so that both meet the same load.
         batch = paths[start : start + BATCH]
+        for path in batch:  # Whoever came first would pay for the disk.
+            path.read_bytes()
         ours += cpu_seconds(partial(read_many, batch))
         theirs += cpu_seconds(partial(list, map(with_pandas, batch)))
     form = f"{'headed' if header else 'bare'}, {digits or 'every digit'}"

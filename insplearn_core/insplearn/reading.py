@@ -21,7 +21,6 @@ __all__ = ["is_spectrum_file", "read", "read_many"]
 _MAX_FILE_BYTES = 2**30
 _SIGNATURE_BYTES = 4096
 _CONTROL_BYTES = re.compile(rb"[\x01-\x08\x0e-\x19]")
-_MODALITIES = ("uvvis", "nir", "raman", "ftir")
 
 FilePath = str | os.PathLike[str]
 
@@ -61,10 +60,14 @@ def read_many(
     options = _checked_options(x_unit, modality, quantity, registry)
     readers = registry.components("reader")
     files = [path if isinstance(path, Path) else Path(path) for path in paths]
-    results = []
+    results: list[list[Spectrum]] = []
     with track("Reading spectra", len(files)) as advance:
         for path in files:
-            results.append(_read(path, options, readers))
+            spectra = _read(path, options, readers)
+            # An instrument repeats its axis from file to file, so one copy serves.
+            if results and results[-1][0].x.tobytes() == spectra[0].x.tobytes():
+                vars(spectra[0])["x"] = results[-1][0].x
+            results.append(spectra)
             advance()
     return results
 
@@ -80,8 +83,7 @@ def _checked_options(
     x_unit: str | None, modality: str | None, quantity: str | None, registry: Registry
 ) -> dict[str, Any]:
     if modality is not None:
-        added = (name for entry in registry.entries for name in entry.component.auto_for)
-        modality = choose(modality, dict.fromkeys([*_MODALITIES, *added]), "modality")
+        modality = choose(modality, registry.modalities(), "modality")
     return {
         "x_unit": None if x_unit is None else choose(x_unit, get_args(XUnit), "unit"),
         "modality": modality,

@@ -20,7 +20,7 @@ __all__ = ["COMMA", "POINT", "PROVEN_COMMA", "Block", "first_block"]
 # The decimal marks in a block. "1,500" has a comma, but does not prove it to be one.
 POINT, COMMA, PROVEN_COMMA = 1, 2, 4
 
-_LARGE_JOB_BYTES = 12_000_000
+_LARGE_JOB_BYTES = 8_000_000
 _NUMERALS = b"0123456789+-.eE \r"
 _PROOF_OF_COMMA = re.compile(rb",(?!\d{3}(?!\d))|(?<!\d)0?,|\d{4},")
 _bytes_parsed = 0

@@ -13,6 +13,7 @@ __all__ = ["scan_block"]
 
 _LINE_END, _RETURN = b"\n\r"
 _SPACE, _PLUS, _COMMA, _MINUS, _POINT, _ZERO, _NINE, _E, _LOWER_E = b" +,-.09Ee"
+_MAX_DIGITS = 18  # What a 64-bit integer holds.
 _MAX_EXPONENT = 120
 # Each power of ten as the sum of two floats, which holds it to 106 bits.
 _EXACT_POWERS = [Fraction(10) ** n for n in range(-_MAX_EXPONENT, _MAX_EXPONENT + 1)]
@@ -20,8 +21,11 @@ _POWERS = np.array([(float(p), float(p - Fraction(float(p)))) for p in _EXACT_PO
 
 Bytes = NDArray[np.uint8]
 
+# Nothing here allocates, and counting references to the arrays would double the time.
+_compiled = njit(cache=True, error_model="numpy", _nrt=False)
 
-@njit(cache=True)
+
+@_compiled
 def _halves(value: float) -> tuple[float, float]:
     """Dekker's split into two parts of 26 bits, whose products are exact."""
     scaled = 134217729.0 * value
@@ -29,7 +33,7 @@ def _halves(value: float) -> tuple[float, float]:
     return high, value - high
 
 
-@njit(cache=True)
+@_compiled
 def _rounded(leading: int, last_digit: int, exponent: int) -> float:
     """(leading + last_digit / 10) × 10^exponent, or NaN if it is too close to a tie to be sure."""
     if abs(exponent) > _MAX_EXPONENT:
@@ -39,10 +43,37 @@ def _rounded(leading: int, last_digit: int, exponent: int) -> float:
     (a, b), (c, d) = _halves(high), _halves(power)
     product = high * power
     rest = ((a * c - product) + a * d + b * c) + b * d
-    rest += high * power_rest + ((leading - int(high)) + last_digit / 10) * power
+    rest += high * power_rest + ((leading - int(high)) + last_digit * 0.1) * power
     doubt = product * 1e-28
     value = product + (rest - doubt)
     return value if value == product + (rest + doubt) else np.nan
+
+
+@_compiled
+def _digits(text: Bytes, at: int, value: int) -> tuple[int, int]:
+    while True:
+        digit = text[np.uint64(at)] - _ZERO  # An unsigned index spares the test for a negative one.
+        if digit < 0 or digit > 9:
+            return value, at
+        value = 10 * value + digit
+        at += 1
+
+
+@_compiled
+def _long_digits(text: Bytes, start: int, stop: int) -> tuple[int, int, int]:
+    """The first 18 digits, the next one, and how many follow the 18: -1 if more than zeros do."""
+    leading = last_digit = excess = 0
+    for at in range(start, stop):
+        digit = text[np.uint64(at)] - _ZERO
+        if digit < 0:  # The decimal mark.
+            continue
+        if leading < 10 ** (_MAX_DIGITS - 1):
+            leading = 10 * leading + digit
+        elif excess and digit:
+            return 0, 0, -1
+        else:
+            last_digit, excess = max(last_digit, digit), excess + 1
+    return leading, last_digit, excess
 
 
 @njit(inline="always")
@@ -65,23 +96,16 @@ def _scan_line(
             if text[at] == _MINUS or text[at] == _PLUS:
                 at += 1
             start, mark_at = at, -1
-            leading = last_digit = excess = 0
-            while True:
-                byte = text[
-                    np.uint64(at)
-                ]  # Unsigned, so that no test for a negative index is made.
-                if _ZERO <= byte <= _NINE:
-                    if leading < 10**17:
-                        leading = 10 * leading + (byte - _ZERO)
-                    elif excess and byte != _ZERO:
-                        return 0, at, marks
-                    else:
-                        last_digit, excess = max(last_digit, byte - _ZERO), excess + 1
-                elif mark_at < 0 and (byte == _POINT or (byte == _COMMA and separator != _COMMA)):
-                    mark_at = at
-                else:
-                    break
-                at += 1
+            leading, at = _digits(text, at, 0)
+            zeros = at - start if leading == 0 and at - start < _MAX_DIGITS else 0
+            if text[at] == _POINT or (text[at] == _COMMA and separator != _COMMA):
+                mark_at = at
+                leading, at = _digits(text, at + 1, leading)
+            last_digit = excess = 0
+            if at - start - zeros > _MAX_DIGITS + (mark_at >= 0):
+                leading, last_digit, excess = _long_digits(text, start, at)
+                if excess < 0:
+                    return 0, at, marks
             if at - start == (mark_at >= 0):
                 return 0, at, marks
             decimals = at - mark_at - 1 if mark_at >= 0 else 0
@@ -118,7 +142,7 @@ def _scan_line(
         at += 1
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@_compiled
 def scan_block(text: Bytes, separator: int, out: Array) -> tuple[int, int, int, int, int]:
     """Fill `out` from the first run of lines with equally many numbers or empty cells.
 

@@ -39,7 +39,7 @@ _SEPARATORS = {
 }
 _LABELLED_WITH_SPACES = re.compile(rf" {_ANY_MARK} ++{_ANY_MARK} *$")
 _WORD = re.compile(r'"[^"]*+"|\S++(?: ?[(\[][^)\]]{0,20}[)\]]| / ?\S++)?')
-_STARTS_WITH_NUMBER = re.compile(r'\n[ "]*+[-+−]?\.?\d[\d.,eE+-]*+(?:[\s",;|]|$)', re.M)
+_STARTS_WITH_NUMBER = re.compile(r'\n[ "]*+[-+−]?\.?\d[\d.eE+-]*+(?:[\s",;|]|$)', re.M)
 _STARTS_AFTER_EMPTY_CELLS = re.compile(r'\n[\t,;|][ \t",;|]*+[-+−]?\.?\d')
 
 
@@ -181,7 +181,7 @@ def _plain_table(text: str, separator: str | None) -> NumberTable | None:
 def _header_rows(header: str, separator: str) -> list[list[str]] | None:
     """The last rows above a block, unless data may begin there: a bad cell, or rows with names."""
     lines = [line for line in header.split("\n") if line.strip(' \t\r",;|')]
-    rows = [_split(line, separator) for line in lines[-4:]]
+    rows = [row for line in lines[-4:] if (row := _split(line, separator))]
     if _STARTS_WITH_NUMBER.search(f"\n{header}") or any(map(_ends_with_numbers, rows[:-1])):
         return None
     if rows and len(rows[-1]) < 8 and re.fullmatch(_ANY_MARK, next(filter(None, rows[-1]), "")):

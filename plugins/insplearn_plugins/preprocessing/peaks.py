@@ -49,7 +49,8 @@ class Peaks(Featurizer):
     def fit(self, X: pd.DataFrame, y: object = None) -> Self:
         check_number(self, "count", above=0, whole=True)
         self.grids_: dict[str, Grid] = {}
-        self.peaks_: dict[str, list[tuple[str, int, int, float]]] = {}
+        # Each peak's name, window, usual height, and usual width in points.
+        self.peaks_: dict[str, list[tuple[str, int, int, float, int]]] = {}
         self.bands_ = {}
         for channel in channels_of(X):
             spectra = spectra_in(X, channel)
@@ -60,12 +61,16 @@ class Peaks(Featurizer):
             unit = "cm-1" if grid.x_unit == "raman-shift" else grid.x_unit
             digits = max(0, int(np.ceil(-np.log10(grid.step))))
             for centre, start, stop in windows:
-                heights = _above_chord(rows[:, start:stop]).max(axis=1)
+                above = _above_chord(rows[:, start:stop])
+                mean = above.mean(axis=0)
+                points = int(np.count_nonzero(mean > mean.max() / 2))
                 name = f"{channel}:peak {x[centre]:.{digits}f} {unit}"
-                peaks.append((name, start, stop, float(np.percentile(heights, 75))))
+                peaks.append(
+                    (name, start, stop, float(np.percentile(above.max(axis=1), 75)), points)
+                )
             self.peaks_[channel] = sorted(peaks, key=lambda peak: -peak[3])
             strongest: list[Band] = []
-            for name, start, stop, _ in self.peaks_[channel]:
+            for name, start, stop, *_ in self.peaks_[channel]:
                 band = Band(channel, float(x[start]), float(x[stop - 1]), grid.x_unit)
                 self.bands_ |= {f"{name} {measure}": [band] for measure in _MEASURES}
                 if strongest:
@@ -80,9 +85,9 @@ class Peaks(Featurizer):
         for channel, grid in self.grids_.items():
             rows, x = on_grid(spectra_in(X, channel), grid), grid.x
             noise = noise_of(rows)
-            for name, start, stop, usual in self.peaks_[channel]:
+            for name, start, stop, usual, points in self.peaks_[channel]:
                 least = np.maximum(_MIN_SIGNAL_TO_NOISE * noise, _MIN_SHARE_OF_USUAL * usual)
-                measured = _measure(x[start:stop], rows[:, start:stop], least)
+                measured = _measure(x[start:stop], rows[:, start:stop], least, points)
                 features |= {f"{name} {m}": v for m, v in zip(_MEASURES, measured, strict=True)}
                 strongest = features[f"{self.peaks_[channel][0][0]} area"]
                 features[f"{name} ratio"] = features[f"{name} area"] / strongest
@@ -148,14 +153,12 @@ def _above_chord(rows: Array) -> Array:
     return rows - left[:, None] - (right - left)[:, None] * share
 
 
-def _measure(x: Array, rows: Array, least_height: Array) -> Array:
+def _measure(x: Array, rows: Array, least_height: Array, usual_points: int) -> Array:
     """Position, height, width and area, with NaN for the rows that have no peak."""
     size, step, each = len(x), x[1] - x[0], np.arange(len(rows))
     above = _above_chord(rows)
     area = np.trapezoid(above, dx=step)
     # Smoothing over a third of the usual width steadies the top, and barely lowers it.
-    mean = above.mean(axis=0)
-    usual_points = np.count_nonzero(mean > mean.max() / 2)
     y = savitzky_golay(above, 1, usual_points / 3, 2)
     top = np.clip(y.argmax(axis=1), 1, size - 2)
     before, peak, after = y[each, top - 1], y[each, top], y[each, top + 1]

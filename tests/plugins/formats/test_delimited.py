@@ -43,7 +43,7 @@ SAVED = {
     "semicolons": CLEAN.replace(",", ";").replace(".", ","),
     "tabs": CLEAN.replace(",", "\t").replace(".", ","),
     "pipes": CLEAN.replace(",", " | "),
-    "spaces": "# " + CLEAN.replace(",", "    "),
+    "spaces": "#\n# " + CLEAN.replace(",", "    "),
     "spaces and decimal commas": CLEAN.replace(",", " ").replace(".", ","),
     "quoted decimal commas": HEADER + table('"{}","{}"').replace(".", ","),
     "comma and space": HEADER + table("{}, {}").replace(".", ","),

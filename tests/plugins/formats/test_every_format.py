@@ -80,11 +80,10 @@ def old_galactic(points=POINTS):
     return header + words[:, ::-1].tobytes()
 
 
-def omnic(points=POINTS):
-    start = (b"Spectral Data File\r\n".ljust(30, b"\0") + b"t").ljust(294, b"\0") + b"\2\0".ljust(
-        10, b"\0"
-    )
-    directory = struct.pack("<BxII6xBxII6x", 2, 336, 24, 3, 360, 4 * POINTS)
+def omnic(points=POINTS, copies=1):
+    start = struct.pack("<30s264sH8x", b"Spectral Data File\r\n", b"t" * (copies == 1), 2 * copies)
+    at = len(start) + 32 * copies
+    directory = struct.pack("<BxII6xBxII6x", 2, at, 24, 3, at + 24, 4 * POINTS) * copies
     header = struct.pack("<4Iff", 3, points, 1, 16, *X[[-1, 0]])
     return start + directory + header + Y[::-1].astype("<f4").tobytes()
 
@@ -258,6 +257,15 @@ SAMPLES = {
         ),
         ("nm", None, "uvvis"),
     ),
+    "field.jaz": uncounted(
+        "ocean-optics",
+        text(
+            "Jaz Data File\n>>>>>Begin Processed Spectral Data<<<<<\nW\tD\tR\tS\tP\n",
+            lines("{}\t1\t2\t3\t{:.6f}"),
+        ),
+        ("nm", None, "uvvis"),
+    ),
+    "group.spg": counted("omnic", omnic, ("cm-1", "transmittance-percent", "ftir"), 2, copies=2),
     "avasoft.tat": uncounted(
         "avantes",
         text(

@@ -50,13 +50,14 @@ every_part = pytest.mark.parametrize("name", [entry.component.name for entry in 
 
 @every_part
 def test_a_row_does_not_depend_on_its_company_and_survives_storage(name):
-    table = channel(mixtures()).set_axis(list("abcdef"))
+    rows = mixtures() + [gaussian(900, width) for width in (20, 30, 40, 60, 90, 120)]
+    table = channel(rows).set_axis(list("abcdef"))
     fitted = clone(part(name))
     together = fitted.fit_transform(table)
     assert list(together.index) == list("abcdef")
     alone = cache.restore(cache.dump(fitted), installed()).transform(table.iloc[[4]])
     np.testing.assert_allclose(values(alone)[0], values(together)[4], atol=1e-10)
-    np.testing.assert_array_equal(values(table), mixtures())
+    np.testing.assert_array_equal(values(table), rows)
 
 
 @every_part
