@@ -1,6 +1,8 @@
 """Table 2 of Mishra et al. (arXiv:2509.21330), rebuilt from insplearn's parts.
 
-As in the paper, the bins and the chosen features are fixed, which flatters every score here.
+As in the paper, the bins and the chosen features are fixed, which flatters every score here. The
+authors do not standardise, so their trees cannot split on differences below 1e-7, which is most of
+the range of their second-derivative areas and products. The "standardised" rows show the effect.
 """
 
 import numpy as np
@@ -57,9 +59,10 @@ SEEDS = range(20)
 
 
 def predict(
-    model: str, table: pd.DataFrame, y: np.ndarray, train: np.ndarray, seed: int
+    model: str, table: pd.DataFrame, y: np.ndarray, train: np.ndarray, seed: int, standardise: bool
 ) -> np.ndarray:
     name, settings, _, _ = MODELS[model]
+    settings = settings | {"standardise": standardise}
     filled = table.fillna(table.iloc[train].median())
     return (
         build_part("model", name, settings, seed).fit(filled.iloc[train], y[train]).predict(filled)
@@ -88,19 +91,20 @@ def main() -> None:
     rows = []
     for model, (_, _, columns, printed) in MODELS.items():
         rows.append({"model": model, "source": "paper", **dict(zip(METRICS, printed, strict=True))})
-        sources = {"ours": from_sheet}
+        sources = {"ours": (from_sheet, False), "ours, standardised": (from_sheet, True)}
         if "E00" in (columns or []):
-            sources["ours, recomputed features"] = expert
-        for source, features in sources.items():
+            sources["ours, recomputed features"] = (expert, False)
+        for source, (features, standardise) in sources.items():
             table = found.join(features)[columns or found.columns]
             scores = pd.DataFrame(
-                vars(score(y[test], predict(model, table, y, train, seed)[test])) for seed in SEEDS
+                vars(score(y[test], predict(model, table, y, train, seed, standardise)[test]))
+                for seed in SEEDS
             )
             errors = []
             for repeat in REPEATS:
                 predicted = np.empty_like(y)
                 for inside, held in splits(films[repeat].to_numpy()):
-                    predicted[held] = predict(model, table, y, inside, 42)[held]
+                    predicted[held] = predict(model, table, y, inside, 42, standardise)[held]
                 errors.append(rmse(y, predicted))
             rows.append(
                 {"model": model, "source": source, **scores[METRICS].mean()}

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from insplearn.spectrum import Array
+import numpy as np
+
 from insplearn.units import XUnit
 
 __all__ = ["Chart"]
@@ -14,7 +15,7 @@ class Chart:
 
     name: str
     caption: str
-    lines: dict[str, tuple[Array, Array]]
+    lines: dict[str, tuple[np.ndarray, np.ndarray]]
     y_label: str
     x_label: str = ""
     x_unit: XUnit | None = None

@@ -10,14 +10,14 @@ from insplearn import extras as checks
 from insplearn.checking import check
 from insplearn.dataset import Dataset, numbers_of
 from insplearn.errors import InputError, choose
-from insplearn.estimator import RecipeRegressor
+from insplearn.evaluation import Evaluation
 from insplearn.inputs import Inputs, numbers_in
 from insplearn.intervals import DEFAULT_COVERAGE, Calibration, check_coverage
-from insplearn.metrics import beats, rmse, score, score_spread
+from insplearn.metrics import rmse
 from insplearn.model import Model, TargetModel, train
 from insplearn.recipe import Recipe, load_recipe
 from insplearn.registry import Registry
-from insplearn.result import Evaluation, Result, verdict_for
+from insplearn.result import Result
 from insplearn.task import Task, assign_roles, make_task
 from insplearn.validation import baseline_predictions, held_out_bounds, hold_out
 
@@ -67,31 +67,24 @@ def fit(
         held = hold_out(estimator, task)
         training = task.data[task.data.having("channel", "condition", "group")]
         fitted, domain = train(chosen, seed, training, task.y, registry)
-        calibration = Calibration.learn(
-            task.y, held.predicted, held.spread, task.groups, fitted.is_log_
-        )
-        baselines = baseline_predictions(task, seed, registry)
-        scores = score(task.y, held.predicted)
-        has_skill = beats(task.y, held.predicted, baselines["mean"], task.groups)
-        evaluations[task.target] = evaluation = Evaluation(
+        is_log = fitted.is_log_
+        calibration = Calibration.learn(task.y, held.predicted, held.spread, task.groups, is_log)
+        error = rmse(task.y, held.predicted)
+        evaluations[task.target] = found = Evaluation(
             task=task,
             predicted=held.predicted,
-            bounds=held_out_bounds(task, held, fitted.is_log_, coverage),
+            bounds=held_out_bounds(task, held, is_log, coverage),
             coverage_asked=coverage,
-            scores=scores,
-            spread=score_spread(task.y, held.predicted, task.groups),
-            baselines={name: score(task.y, values) for name, values in baselines.items()},
-            has_skill=has_skill,
-            doubtful_labels=checks.doubtful_labels(
-                task, held.predicted, held.spread, fitted.is_log_
-            ),
+            is_log=is_log,
+            baseline_predictions=baseline_predictions(task, seed, registry),
+            doubtful_labels=checks.doubtful_labels(task, held.predicted, held.spread, is_log),
             reference_features=reference,
             batch=checks.batch_score(estimator, task, *batches) if batches else None,
-            learning_curve=checks.learning_curve(estimator, task, scores.rmse, seed)
+            learning_curve=checks.learning_curve(estimator, task, error, seed)
             if wants_extras
             else None,
             compact_rmse=_compact_rmse(task, seed, registry) if wants_extras else None,
-            notes=_notes(task, fitted, calibration, coverage),
+            notes=_notes(task, calibration, coverage),
         )
         parts[task.target] = TargetModel(
             task.target,
@@ -100,8 +93,8 @@ def fit(
             fitted,
             domain,
             calibration,
-            verdict_for(evaluation),
-            has_skill,
+            found.verdict,
+            found.has_skill,
         )
     return Result(Model(chosen, seed, parts), evaluations)
 
@@ -117,15 +110,9 @@ def _in_order_given(targets: list[str], given: str | Sequence[str] | None) -> li
     return list(dict.fromkeys(choose(name, targets, "target") for name in given))
 
 
-def _notes(
-    task: Task, fitted: RecipeRegressor, calibration: Calibration, coverage: float
-) -> list[str]:
+def _notes(task: Task, calibration: Calibration, coverage: float) -> list[str]:
     notes = [*check(task.data).sentences(), *task.data.provenance.get("notes", []), *task.notes]
     notes = list(dict.fromkeys(notes))
-    if fitted.is_log_:
-        notes.append(
-            f'"{task.target}" was fitted as its logarithm; the scores are in its own unit.'
-        )
     if not calibration.supports(coverage):
         notes.append(
             f"There are too few independent samples for {coverage:.0%} intervals. "

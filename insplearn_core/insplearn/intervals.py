@@ -45,7 +45,7 @@ class Calibration:
     def bounds(self, predicted: Array, spread: Array, coverage: float) -> tuple[Array, Array]:
         check_coverage(coverage)
         level = coverage * (self.effective_size + 1) / self.effective_size
-        rank = np.searchsorted(np.cumsum(self.weights), level - 1e-9)
+        rank = int(np.searchsorted(np.cumsum(self.weights), level - 1e-9))
         centre, scaled_spread = _on_scale(predicted, spread, self.smallest_target)
         reach = self.errors[min(rank, len(self.errors) - 1)] * (scaled_spread + self.typical_spread)
         if self.smallest_target is None:

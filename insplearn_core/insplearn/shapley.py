@@ -20,11 +20,12 @@ def shap_values(model: Any, table: pd.DataFrame, background: Array) -> Array:
     Tree ensembles get exact TreeSHAP. Other models get an estimate from seeded permutations, each
     walked both ways from a row of `background`.
     """
-    inner = getattr(model, "best_estimator_", model)
-    if isinstance(inner, _TREES):
+    if hasattr(model, "shap_values"):  # A wrapper, which knows how to reach the model inside it.
+        return np.asarray(model.shap_values(table, background))
+    if isinstance(model, _TREES):
         import shap  # Slow to import, and most recipes never need it.
 
-        explainer = shap.TreeExplainer(inner)
+        explainer = shap.TreeExplainer(model)
         return np.asarray(explainer.shap_values(table.to_numpy(), check_additivity=False))
     rng = np.random.default_rng(0)
     values = table.to_numpy(dtype=float)

@@ -115,8 +115,8 @@ class AddFeatures(_Transformer):
     def _appended(self, table: Dataset, features: pd.DataFrame) -> Dataset:
         filled = np.where(features.isna(), self.medians_, features)
         added = pd.DataFrame(filled, index=table.index, columns=self.names_)
-        roles = table.roles | dict.fromkeys(self.names_, "feature")
-        return Dataset(pd.concat([table, added], axis=1), roles=roles)
+        roles: dict[str, Role] = dict.fromkeys(self.names_, "feature")
+        return Dataset(pd.concat([table, added], axis=1), roles=table.roles | roles)
 
 
 class SelectFeatures(_Transformer):

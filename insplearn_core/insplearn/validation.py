@@ -68,8 +68,9 @@ def mean_predictions(y: Array, folds: Codes) -> Array:
 def baseline_predictions(task: Task, seed: int, registry: Registry | None) -> dict[str, Array]:
     """The mean, the conditions alone and PLS, on the task's folds, as far as they apply."""
     predictions = {"mean": mean_predictions(task.y, task.folds)}
-    for name, needs in (("conditions", "condition"), ("pls", "channel")):
-        if task.data.having(needs):  # type: ignore[arg-type]
+    inputs = {"conditions": task.data.having("condition"), "pls": task.data.having("channel")}
+    for name, columns in inputs.items():
+        if columns:
             estimator = load_recipe(name).build(seed, registry)
             predictions[name] = hold_out(estimator, task, f"Baseline: {name}").predicted
     return predictions

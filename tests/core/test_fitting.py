@@ -61,6 +61,17 @@ def test_one_short_spectrum_narrows_the_range_and_is_still_scored(films, quick_r
     assert result.scores.r2 > 0.8
 
 
+def test_a_target_over_many_decades_is_judged_by_its_logarithm_too(films, quick_recipe, tmp_path):
+    result = insplearn.fit(
+        films.assign(conductivity=10 ** (films["conductivity"] / 3)), recipe=quick_recipe
+    )
+    assert "logarithm" in result.verdicts[0]
+    assert result.summary()["has_skill"]
+    assert result.summary()["log10_scores"]["r2"] > 0.9
+    assert (result.predictions["lower"] > 0).all()
+    result.save(tmp_path)
+
+
 def test_each_target_keeps_its_own_rows(films, quick_recipe):
     data = films.assign(resistivity=np.r_[np.nan, 1 / films["conductivity"].to_numpy()[1:]])
     result = insplearn.fit(data, ["resistivity", "conductivity"], recipe=quick_recipe)

@@ -54,8 +54,8 @@ class DataOptions:
         """Load DATA with these options. `channels` applies unless `--channels` is given."""
         from insplearn.loading import load
 
-        wanted = comma_list(self.channels) or channels
-        return load(data, **vars(self) | {"channels": wanted})
+        given: dict[str, Any] = vars(self) | {"channels": comma_list(self.channels) or channels}
+        return load(data, **given)
 
 
 NO_OPTIONS = DataOptions()

@@ -132,7 +132,7 @@ def _output(step: Any, table: Dataset) -> Array:
 def _as_numbers(table: pd.DataFrame) -> Array:
     """A spectrum stands as a few sums that change whenever it does."""
 
-    def digest(cell: Any) -> list[float]:
+    def digest(cell: Any) -> list[Any]:
         if isinstance(cell, Spectrum):
             return [cell.x.sum(), np.abs(cell.y).sum(), cell.x @ cell.y**2]
         return [cell]

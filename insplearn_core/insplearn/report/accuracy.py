@@ -4,23 +4,23 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from insplearn.charts import Chart
+from insplearn.evaluation import Evaluation
 from insplearn.report.page import COLOURS, Picture, drawing
 from insplearn.report.spectra import label_spectral_axis
-from insplearn.result import Evaluation
 
 _MAX_ERROR_BARS = 300
 _MAX_BEST_SHOWN = 15
 _MAX_LEGEND = 8
 
 
-def parity(found: Evaluation, is_log: bool) -> Picture:
+def parity(found: Evaluation) -> Picture:
     measured, predicted, target = found.task.y, found.predicted, found.task.target
     caption = "Each sample, predicted by a model that never saw it."
     has_bars = len(measured) <= _MAX_ERROR_BARS
     caption += f" Bars are {found.coverage_asked:.0%} intervals." if has_bars else ""
     with drawing("parity", caption, (5.6, 5.2)) as picture:
         axes = picture.figure.subplots()
-        if is_log:
+        if found.is_log:
             axes.set(xscale="log", yscale="log")
             for axis in (axes.xaxis, axes.yaxis):
                 axis.set_major_formatter("{x:g}")

@@ -50,7 +50,7 @@ def spearman_map(found: pd.DataFrame, expert: pd.DataFrame) -> Picture:
             if np.isfinite(value):
                 colour = "white" if abs(value) > 0.6 else "black"
                 place = {"x": column + 0.5, "y": row + 0.5, "ha": "center", "va": "center"}
-                axes.text(s=f"{value:.2f}", color=colour, size=9, **place)  # type: ignore[arg-type]
+                axes.text(s=f"{value:.2f}", color=colour, size=9, **place)
         axes.set_xticks(np.arange(rho.shape[1]) + 0.5, expert.columns, rotation=35, ha="right")
         axes.set_yticks(np.arange(len(rho)) + 0.5, found.columns)
         axes.tick_params(length=0, labelsize=10)

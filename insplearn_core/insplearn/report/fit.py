@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 
 from insplearn.charts import Chart
+from insplearn.evaluation import Evaluation
 from insplearn.explanation import MAX_EXPLAINED_ROWS, can_explain, explain
 from insplearn.folds import evenly_spaced_rows
 from insplearn.model import TargetModel
 from insplearn.report import accuracy, drivers
 from insplearn.report.page import Section, render_page
-from insplearn.result import Evaluation, Result
+from insplearn.result import Result
 
 _MAX_LISTED = 30
 
@@ -18,7 +19,7 @@ def fit_report(result: Result) -> str:
     sections = []
     for target, found in result.targets.items():
         part = result.model.targets[target]
-        own = [_accuracy(found, part), _drivers(found, part), _trust(found), _method(result, part)]
+        own = [_accuracy(found), _drivers(found, part), _trust(found), _method(result, part)]
         for section in filter(None, own):
             section.title += f": {target}" if len(result.targets) > 1 else ""
             sections.append(section)
@@ -30,7 +31,7 @@ def fit_report(result: Result) -> str:
     )
 
 
-def _accuracy(found: Evaluation, part: TargetModel) -> Section:
+def _accuracy(found: Evaluation) -> Section:
     n_groups, n_rows = found.task.groups.max() + 1, len(found.predicted)
     grouped = f", in {n_groups} groups that stay whole" if n_groups < n_rows else ""
     text = (
@@ -38,7 +39,7 @@ def _accuracy(found: Evaluation, part: TargetModel) -> Section:
         f"{n_rows} samples{grouped}. The whole recipe was fitted again for each fold. The ± is a "
         f"bootstrap standard deviation."
     )
-    pictures = [accuracy.parity(found, part.estimator.is_log_), accuracy.best_samples(found)]
+    pictures = [accuracy.parity(found), accuracy.best_samples(found)]
     return Section("Accuracy", [text], [found.score_table], pictures)
 
 

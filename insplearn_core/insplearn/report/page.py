@@ -11,6 +11,7 @@ import matplotlib as mpl
 import pandas as pd
 from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 __all__ = ["COLOURS", "Picture", "Section", "drawing", "render_page"]
 
@@ -21,7 +22,7 @@ _STYLE: dict[Any, Any] = {
     "font.size": 12,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": mpl.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "legend.frameon": False,
     "legend.fontsize": 10,
     "svg.hashsalt": "insplearn",

@@ -98,7 +98,7 @@ class Bench:
         self.judged_groups = codes_of(groups[self.rows], len(self.rows))
         self.blocks = rows_by_group_size(self.judged_groups)
         self.folds = list(
-            splits(random_folds(self.judged_groups, INNER_FOLDS, rng.integers(2**31)))
+            splits(random_folds(self.judged_groups, INNER_FOLDS, int(rng.integers(2**31))))
         )
         self.number_weight = 0.0
         self.number_gram = np.zeros((len(self.rows),) * 2)

@@ -17,12 +17,12 @@ gaussian_process = GaussianProcess
 
 def random_forest(**settings: Any) -> Tuned:
     grid = {"max_features": [0.33, 1.0], "min_samples_leaf": [1, 3]}
-    return TunedForest.over(RandomForestRegressor(100), grid | settings, standardise=False)
+    return TunedForest.over(RandomForestRegressor(100), grid | settings)
 
 
 def gradient_boosting(**settings: Any) -> Tuned:
     grid = {"max_depth": [2, 3], "min_samples_leaf": [1, 5]}
-    return Tuned.over(GradientBoostingRegressor(), grid | settings, standardise=False)
+    return Tuned.over(GradientBoostingRegressor(), grid | settings)
 
 
 def linear(**settings: Any) -> Tuned:

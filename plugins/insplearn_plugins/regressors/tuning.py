@@ -7,22 +7,21 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin, clone
-from sklearn.compose import TransformedTargetRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import ParameterGrid
-from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from insplearn.errors import InputError, choose
 from insplearn.scorers import make_scorer
+from insplearn.shapley import shap_values
 from insplearn.spectrum import Array
 
 
 class Tuned(RegressorMixin, BaseEstimator):
     """`estimator` with the point of `grid` that has the lowest inner cross-validated RMSE.
 
-    With `standardise`, inputs and target are scaled to unit variance, so that one grid serves any
-    units.
+    Inputs and target are standardised, so that one grid serves any units. Trees need that too:
+    scikit-learn's do not split on differences below 1e-7.
     """
 
     def __init__(
@@ -38,55 +37,61 @@ class Tuned(RegressorMixin, BaseEstimator):
         self.random_state = random_state
 
     @classmethod
-    def over(cls, estimator: Any, settings: dict[str, Any], standardise: bool = True) -> Self:
+    def over(cls, estimator: Any, settings: dict[str, Any]) -> Self:
         grid = {
             choose(name, estimator.get_params(), "parameter"): v if isinstance(v, list) else [v]
             for name, v in settings.items()
+            if name != "standardise"
         }
-        return cls(estimator, grid, standardise)
+        return cls(estimator, grid, bool(settings.get("standardise", True)))
 
     def fit(self, X: pd.DataFrame, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        values, target = np.asarray(X, dtype=float), np.asarray(y, dtype=float)
-        points = list(ParameterGrid(self.grid))
+        measured = np.asarray(y, dtype=float)
+        self.x_mean_, self.x_scale_, self.y_mean_, self.y_scale_ = 0.0, 1.0, 0.0, 1.0
+        if self.standardise:
+            scaler = StandardScaler().fit(np.asarray(X, dtype=float))
+            self.x_mean_, self.x_scale_ = scaler.mean_, scaler.scale_
+            self.y_mean_, self.y_scale_ = float(measured.mean()), float(measured.std()) or 1.0
+        values, target = self._scaled(X), (measured - self.y_mean_) / self.y_scale_
+        models = [clone(self.estimator).set_params(**point) for point in ParameterGrid(self.grid)]
         with warnings.catch_warnings():
             # The far ends of a grid are meant to be poor; they lose on their error.
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.filterwarnings("ignore", "y residual is constant")
-            errors = [0.0]
-            if len(points) > 1:
-                errors = [self._error(point, values, target, groups) for point in points]
-            self.best_params_ = points[int(np.argmin(errors))]
+            if len(models) > 1:
+                models.sort(key=lambda model: self._error(model, values, target, groups))
             try:
-                self.best_estimator_ = self._with(self.best_params_).fit(values, target)
+                self.best_estimator_ = models[0].fit(values, target)
             except ValueError as error:
                 raise InputError(f"{type(self.estimator).__name__}: {error}") from error
         return self
 
     def predict(self, X: pd.DataFrame) -> Any:
-        return np.ravel(self.best_estimator_.predict(np.asarray(X, dtype=float)))
+        return self.y_mean_ + self.y_scale_ * np.ravel(
+            self.best_estimator_.predict(self._scaled(X))
+        )
 
-    def _error(self, point: dict[str, Any], X: Array, y: Array, groups: ArrayLike | None) -> float:
-        scorer = make_scorer(self._with(point), y, groups, self.random_state)
+    def shap_values(self, X: pd.DataFrame, background: Array) -> Array:
+        scaled = pd.DataFrame(self._scaled(X))
+        return self.y_scale_ * shap_values(self.best_estimator_, scaled, self._scaled(background))
+
+    def _scaled(self, X: ArrayLike) -> Array:
+        return (np.asarray(X, dtype=float) - self.x_mean_) / self.x_scale_
+
+    def _error(self, model: Any, X: Array, y: Array, groups: ArrayLike | None) -> float:
+        scorer = make_scorer(model, y, groups, self.random_state)
         try:
             with np.errstate(all="ignore"):
                 return float(np.nan_to_num(scorer.rmse([X])[0], nan=np.inf))
         except ValueError:  # More neighbours or components than these rows allow.
             return np.inf
 
-    def _with(self, point: dict[str, Any]) -> Any:
-        model = clone(self.estimator).set_params(**point)
-        if not self.standardise:
-            return model
-        scaled = make_pipeline(StandardScaler(), model)
-        return TransformedTargetRegressor(scaled, transformer=StandardScaler(), check_inverse=False)
-
 
 class TunedForest(Tuned):
     """A forest, whose spread is the disagreement between its trees."""
 
     def predict(self, X: pd.DataFrame, return_std: bool = False) -> Any:
-        values = np.ascontiguousarray(X, dtype=np.float32)
-        if values.shape[1] != self.best_estimator_.n_features_in_:
-            raise ValueError(f"The forest takes {self.best_estimator_.n_features_in_} columns.")
-        votes = np.array([tree.tree_.predict(values).ravel() for tree in self.best_estimator_])
-        return (votes.mean(axis=0), votes.std(axis=0)) if return_std else votes.mean(axis=0)
+        values = self._scaled(X)
+        votes = self.y_scale_ * np.array([tree.predict(values) for tree in self.best_estimator_])
+        mean = self.y_mean_ + votes.mean(axis=0)
+        return (mean, votes.std(axis=0)) if return_std else mean

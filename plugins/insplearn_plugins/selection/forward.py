@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, clone
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.feature_selection import SelectorMixin
+from sklearn.preprocessing import scale
 from sklearn.utils.validation import has_fit_parameter, validate_data
 
 from insplearn.charts import Chart
@@ -33,7 +34,8 @@ class ShapForwardSelector(SelectorMixin, BaseEstimator):
 
     def fit(self, X: pd.DataFrame, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         values, target = validate_data(self, X, y, y_numeric=True)
-        self.importances_ = self._importances(pd.DataFrame(values), target, groups)
+        # scikit-learn's trees cannot split on very small numbers.
+        self.importances_ = self._importances(pd.DataFrame(scale(values)), scale(target), groups)
         self.ranking_ = np.argsort(-self.importances_, kind="stable")
         how = "forest" if self.estimator is None else self.estimator
         scorer = make_scorer(how, target, groups, self.random_state, min_split=2)

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from insplearn_plugins.regressors import catalogue
 
@@ -9,12 +10,16 @@ def test_tuning_respects_groups():
     X, y = rng.normal(size=(30, 3))[groups], rng.normal(size=30)[groups]
     grid = {"n_neighbors": [1, 40], "weights": "uniform"}
     by_row, by_group = (catalogue.knn(**grid).fit(X, y, groups=g) for g in (None, groups))
-    assert by_row.best_params_["n_neighbors"] == 1
-    assert by_group.best_params_["n_neighbors"] == 40
+    assert by_row.best_estimator_.n_neighbors == 1
+    assert by_group.best_estimator_.n_neighbors == 40
 
 
-def test_a_grid_serves_any_units():
+@pytest.mark.parametrize("name", ["svr", "gradient_boosting", "gaussian_process"])
+def test_a_model_serves_any_units(name):
     X = np.random.default_rng(0).normal(size=(40, 2))
     y = np.sin(X[:, 0])
-    plain, scaled = (catalogue.svr().set_params(random_state=0).fit(X * k, y * k) for k in (1, 1e6))
-    np.testing.assert_allclose(scaled.predict(X * 1e6) / 1e6, plain.predict(X), atol=1e-2)
+    plain, scaled = (
+        getattr(catalogue, name)().set_params(random_state=0).fit(X * k, y * k)
+        for k in (1, 2.0**-40)
+    )
+    np.testing.assert_allclose(scaled.predict(X * 2.0**-40) / 2.0**-40, plain.predict(X), atol=1e-2)
