@@ -6,6 +6,7 @@ preprocessings and 1 to 20 components, on the same outer folds; `--no-rival` ski
 
 import argparse
 import os
+import sys
 import time
 from tempfile import TemporaryDirectory
 
@@ -75,7 +76,7 @@ def measure(name: str, with_rival: bool) -> dict[str, object]:
             insplearn.fit(data, folds="fold").save(folder)
         row["with extras and report"] = time.process_time() - start
         row["GridSearchCV"] = grid_search_seconds(data)
-    print(row, flush=True)
+    print(f"Measured {name}.", file=sys.stderr)
     return row
 
 

@@ -15,8 +15,9 @@ from insplearn_plugins.ensemble.members import KernelMember, TreeMember
 from insplearn_plugins.ensemble.views import Viewer, Views
 from insplearn_plugins.ensemble.weights import member_weights, trimmed
 
-# Variance among the middle members, as a share of the target's, that halves a prediction's reach.
-_HALVING_DISSENT = 0.11
+# Variance among the middle members, as a share of the target's, that halves the reach of a poor
+# model's prediction. A good model keeps its reach, or it would understate the best samples.
+_HALVING_DISSENT = 0.09
 
 
 class SpectralEnsemble(RegressorMixin, BaseEstimator):
@@ -40,7 +41,7 @@ class SpectralEnsemble(RegressorMixin, BaseEstimator):
         trials = bench.try_all(candidates(self.viewer_))
         trees, tree_residuals = bench.grow_trees()
         residuals = np.array([*(trial.residuals for trial in trials), tree_residuals])
-        weights, self.trust_ = member_weights(
+        weights, self.trust_, self.unexplained_ = member_weights(
             residuals, bench.mean_residuals(), chances(trials), bench.judged_groups, rng
         )
         kept = np.flatnonzero(weights)
@@ -80,4 +81,5 @@ class SpectralEnsemble(RegressorMixin, BaseEstimator):
         """They sum to less than one for a sample that the members cannot agree on."""
         weights = trimmed(self.weights_, votes)
         dissent = np.sum(weights * (votes - np.sum(weights * votes, axis=0)) ** 2, axis=0)
-        return self.trust_ * weights / (1 + (dissent / (_HALVING_DISSENT * self.variance_)) ** 2)
+        doubt = self.unexplained_ * (dissent / (_HALVING_DISSENT * self.variance_)) ** 2
+        return self.trust_ * weights / (1 + doubt)

@@ -18,12 +18,12 @@ _TRIMMED_SHARE = 0.2
 
 def member_weights(
     residuals: Array, of_mean: Array, chances: Array, groups: Codes, rng: np.random.Generator
-) -> tuple[Array, float]:
-    """Weights that sum to one, and the trust, from 0 to 1, that the average earns over the mean.
+) -> tuple[Array, float, float]:
+    """Weights that sum to one, the trust that they earn, and the share of variance they leave.
 
     This is bagged ensemble selection (Caruana et al., 2004). Each round weights the groups at
-    random, is offered each member by its chance, and picks a few greedily. Trust comes from groups
-    that a round did not see, as the best of many members always looks good on those that chose it.
+    random, is offered each member by its chance, and picks a few greedily. The last two come from
+    groups that a round did not see, as the best of many always looks good on those that chose it.
     """
     damped = residuals * _outlier_damping(residuals)
     n_groups = groups.max() + 1
@@ -35,9 +35,12 @@ def member_weights(
     folds = rng.permuted(dealt, axis=1)[:, groups]
     is_unseen = np.concatenate([folds == fold for fold in range(_CHECK_FOLDS)])
     blind = _select(damped, emphasis * ~is_unseen, chances, rng) @ residuals
-    gains = np.bincount(groups, of_mean**2 - np.average(blind, axis=0, weights=is_unseen) ** 2)
+    squared_errors = np.average(blind, axis=0, weights=is_unseen) ** 2
+    gains = np.bincount(groups, of_mean**2 - squared_errors)
     evidence = gains.mean() / (gains.std(ddof=1) / np.sqrt(n_groups) or np.inf)
-    return weights / weights.sum(), float(np.clip(evidence / _FULL_TRUST, 0, 1))
+    trust = float(np.clip(evidence / _FULL_TRUST, 0, 1))
+    unexplained = float(squared_errors.sum() / (np.sum(of_mean**2) or np.inf))
+    return weights / weights.sum(), trust, min(unexplained, 1)
 
 
 def trimmed(weights: Array, votes: Array) -> Array:
