@@ -24,8 +24,10 @@ from threadpoolctl import threadpool_limits
 from insplearn_sim.dimers import read_dimers
 from insplearn_sim.jobs import Runner
 from insplearn_sim.quantum.coupling import projected_couplings_ev
-from insplearn_sim.quantum.dimers import compute_dimers
+from insplearn_sim.quantum.dimers import Part, compute_dimers, couplings_of
+from insplearn_sim.quantum.fast.bands import band_ev
 from insplearn_sim.quantum.fast.calibrating import agreement
+from insplearn_sim.quantum.kohn_sham import Reference, TunedDft
 from insplearn_sim.quantum.molecules import Molecule, read_xyz, split_molecules
 from insplearn_sim.quantum.orbitals import BOHR, HARTREE2EV, gaussian_molecule
 from insplearn_sim.quantum.settings import Level, QuantumSettings
@@ -45,6 +47,12 @@ calculator.set("verbosity", 0)
 calculator.singlepoint()
 print(time.process_time() - start)
 """
+
+
+class RelaxedDimer(TunedDft):
+    """The dft level without its frozen densities."""
+
+    _fock = Reference._fock
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:
@@ -131,6 +139,34 @@ def excitations(runner: Runner) -> Iterator[str]:
         yield f"{level}: {name}: errors of {', '.join(f'{error:+.4f}' for error in errors)} eV"
 
 
+def real_dimers(runner: Runner) -> Iterator[str]:
+    """The most strongly coupled 2-unit dimers from a box, on which a dimer's SCF is affordable."""
+    known = read_dimers(HERE / "calibration-dimers.extxyz")
+    pairs = [split_molecules(one, 28, (2, 2)) for one in known if len(one) == 56]
+    tuned, fast = QuantumSettings(level="dft"), QuantumSettings(level="fast")
+    strongest = np.argsort(-couplings_mev(runner, "dft", pairs)[:, 0])[:3]
+    pairs = [pairs[index] for index in strongest]
+    parts: list[Part] = ["coupling", "spectrum", "splitting"]
+    for pair, *results in zip(
+        pairs,
+        *(compute_dimers(pairs, one, runner, parts, top_ev=4) for one in (tuned, fast)),
+        strict=True,
+    ):
+        records = [monomer.load() for monomer in results[0].monomers]
+        relaxed = couplings_of(RelaxedDimer("b3lyp", BASIS), pair, records)[0]
+        values = {
+            "HOMO (meV)": [1000 * one.couplings.coupling_ev for one in results],
+            "LUMO (meV)": [1000 * one.couplings.lumo_coupling_ev for one in results],
+            "splitting (meV)": [1000 * one.splitting_coupling_ev for one in results],
+            "band (eV)": [band_ev(one.sticks) for one in results],
+        }
+        yield "; ".join(f"{name} dft {a:.2f}, fast {b:.2f}" for name, (a, b) in values.items())
+        yield (
+            f"  with the dimer's density converged: HOMO {1000 * relaxed.coupling_ev:.2f}, "
+            f"LUMO {1000 * relaxed.lumo_coupling_ev:.2f}"
+        )
+
+
 def dft_speed(_: Runner) -> Iterator[str]:
     """The second molecule is disturbed a little, so that the dft level too solves two monomers."""
     thiophene, dimer = (
@@ -176,7 +212,14 @@ def fast_speed(_: Runner) -> Iterator[str]:
 
 SECTIONS = {
     section.__name__.replace("_", "-"): section
-    for section in (dft_speed, fast_speed, small_couplings, stack_couplings, excitations)
+    for section in (
+        dft_speed,
+        fast_speed,
+        small_couplings,
+        real_dimers,
+        stack_couplings,
+        excitations,
+    )
 }
 
 

@@ -109,7 +109,8 @@ def solve_window(response: Response, top_ev: float | None) -> Excitations:
         energies_ev = energies * HARTREE2EV
         previous_ev = limit_ev
         if top_ev is None:
-            limit_ev = _band_top_ev(energies_ev, strengths, response.electrons) + MARGIN_EV
+            lowest = energies_ev[:seeded], strengths[:seeded]  # Higher ones are not yet states.
+            limit_ev = _band_top_ev(*lowest, response.electrons) + MARGIN_EV
         wanted = min(int(np.sum(energies_ev <= limit_ev)) + _SPARE_STATES, size)
         sums, differences, energies = sums[:wanted], differences[:wanted], energies[:wanted, None]
         first = sums @ plus - energies * (differences @ basis)

@@ -4,6 +4,7 @@ The semilocal exchange-correlation kernel is left out, and each atom has one Gau
 an s function for exchange, and s and p functions for the Coulomb term.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -43,24 +44,23 @@ def ris_response(mol: Any, orbitals: Orbitals, functional: str) -> Response:
     gaps = (orbitals.levels_ev[particles] - orbitals.levels_ev[holes, None]) / HARTREE2EV
     dipoles = filled.T @ mol.intor_symmetric("int1e_r") @ empty
     filled, empty = filled.astype(np.float32), empty.astype(np.float32)
-    coulomb = filled.T @ _fitted(mol, {0.0: 1.0}, highest_momentum=1) @ empty
-    exchange = _fitted(mol, exchange_terms(functional), highest_momentum=0)
-    half = filled.T @ exchange
-    return Response(
-        gaps,
-        dipoles,
-        coulomb,
-        mixed=(half @ empty).transpose(1, 0, 2).copy(),
-        holes=(half @ filled).transpose(1, 2, 0).copy(),
-        particles=(empty.T @ exchange @ empty).transpose(1, 0, 2).copy(),
-        electrons=mol.nelectron,
-    )
+    coulomb = np.array([filled.T @ matrix @ empty for matrix in _fitted(mol, {0.0: 1.0}, 1)])
+    shares = exchange_terms(functional)
+    fits, (occupied, virtual) = mol.natm if shares else 0, gaps.shape
+    mixed = np.empty((occupied, fits, virtual), dtype=np.float32)
+    among_holes = np.empty((occupied, occupied, fits), dtype=np.float32)
+    among_particles = np.empty((virtual, fits, virtual), dtype=np.float32)
+    for fit, matrix in enumerate(_fitted(mol, shares, 0) if shares else ()):
+        half = filled.T @ matrix
+        mixed[:, fit], among_holes[:, :, fit] = half @ empty, half @ filled
+        among_particles[:, fit] = empty.T @ matrix @ empty
+    return Response(gaps, dipoles, coulomb, mixed, among_holes, among_particles, mol.nelectron)
 
 
-def _fitted(mol: Any, shares: dict[float, float], highest_momentum: int) -> NDArray[np.float32]:
-    """B[P, μ, ν] for a sum of Coulomb operators, fitted in that operator's own metric."""
-    if not shares:
-        return np.zeros((0, mol.nao, mol.nao), dtype=np.float32)
+def _fitted(
+    mol: Any, shares: dict[float, float], highest_momentum: int
+) -> Iterator[NDArray[np.float32]]:
+    """B[P] for each P in turn, for a sum of Coulomb operators fitted in its own metric."""
     shells = {
         symbol: [
             [momentum, [_THETA / (_RADII[gto.charge(symbol) - 1] / BOHR) ** 2, 1.0]]
@@ -71,11 +71,15 @@ def _fitted(mol: Any, shares: dict[float, float], highest_momentum: int) -> NDAr
     auxiliary = df.make_auxmol(mol, shells)
     terms = [(share, PairIntegrals(mol, auxiliary, omega)) for omega, share in shares.items()]
     factor: Array = metric_factor(sum(share * integrals.metric() for share, integrals in terms))
-    fitted = np.zeros((auxiliary.nao, mol.nao, mol.nao), dtype=np.float32)
+    lower = np.tril(terms[0][1].close)
+    packed = np.zeros((auxiliary.nao, lower.sum()), dtype=np.float32)
     for share, integrals in terms:
+        start = 0
         for own, partners, block in integrals.by_atom():
-            block[partners == own[:, None]] /= 2
-            fitted[:, own[:, None], partners] += share * np.tensordot(factor, block, (1, 2))
-    for matrix in fitted:
-        matrix += matrix.T.copy()
-    return fitted
+            kept = block[lower[np.ix_(own, partners)]]
+            packed[:, start : start + len(kept)] += share * factor @ kept.T
+            start += len(kept)
+    pairs, matrix = np.nonzero(lower), np.zeros(lower.shape, dtype=np.float32)
+    for values in packed:
+        matrix[pairs] = matrix.T[pairs] = values
+        yield matrix
