@@ -152,7 +152,7 @@ class _Batch:
                 result.failures[part] = f"One molecule alone failed. {causes[0]}"
             else:
                 tasks[index] = {"molecules": list(self._dimers[index]), "needs": needs, **options}
-        found = []
+        found: list[tuple[DimerResult, Record]] = []
         for index, outcome in self._submit(part, function, tasks).items():
             if isinstance(outcome, Failure):
                 results[index].failures[part] = outcome.cause

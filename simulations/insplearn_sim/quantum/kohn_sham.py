@@ -12,7 +12,9 @@ from insplearn.errors import ComputationError, InputError
 from insplearn.spectrum import Array, Sticks
 from insplearn_sim.quantum.casida import Excitations, solve_window
 from insplearn_sim.quantum.coupling import orbitals_by_character, projected_couplings_ev
+from insplearn_sim.quantum.diis import iterate
 from insplearn_sim.quantum.frozen import frozen_fock
+from insplearn_sim.quantum.mean_field import MeanField
 from insplearn_sim.quantum.molecules import Molecule
 from insplearn_sim.quantum.orbitals import (
     HARTREE2EV,
@@ -24,7 +26,6 @@ from insplearn_sim.quantum.orbitals import (
 from insplearn_sim.quantum.ris import active_orbitals, ris_response
 from insplearn_sim.quantum.settings import QuantumSettings
 from insplearn_sim.quantum.stock_scf import converged_solver, require_gpu
-from insplearn_sim.quantum.tuned_scf import MeanField, iterate
 
 __all__ = ["Reference", "TunedDft", "full_tddft"]
 

@@ -21,7 +21,7 @@ __all__ = ["Labels", "check_settings", "estimate_cost", "label_dimers"]
 
 # CPU seconds for 4-unit PEDOT, and the power of the atom count that they are taken to grow with.
 _ATOMS_TIMED = 54
-_COSTS = {
+_COSTS: dict[str, dict[str, tuple[float, float]]] = {
     "fast": {
         "monomer": (0.2, 2),
         "coupling": (0.05, 1),

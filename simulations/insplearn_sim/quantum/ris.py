@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 from pyscf import df, gto
 
-from insplearn.spectrum import Array
 from insplearn_sim.quantum.casida import Response
 from insplearn_sim.quantum.fitting_basis import exchange_terms
 from insplearn_sim.quantum.orbitals import BOHR, HARTREE2EV, Orbitals
@@ -44,7 +43,8 @@ def ris_response(mol: Any, orbitals: Orbitals, functional: str) -> Response:
     gaps = (orbitals.levels_ev[particles] - orbitals.levels_ev[holes, None]) / HARTREE2EV
     dipoles = filled.T @ mol.intor_symmetric("int1e_r") @ empty
     filled, empty = filled.astype(np.float32), empty.astype(np.float32)
-    coulomb = np.array([filled.T @ matrix @ empty for matrix in _fitted(mol, {0.0: 1.0}, 1)])
+    transformed = [filled.T @ matrix @ empty for matrix in _fitted(mol, {0.0: 1.0}, 1)]
+    coulomb = np.array(transformed, dtype=np.float32)
     shares = exchange_terms(functional)
     fits, (occupied, virtual) = mol.natm if shares else 0, gaps.shape
     mixed = np.empty((occupied, fits, virtual), dtype=np.float32)
@@ -70,7 +70,7 @@ def _fitted(
     }
     auxiliary = df.make_auxmol(mol, shells)
     terms = [(share, PairIntegrals(mol, auxiliary, omega)) for omega, share in shares.items()]
-    factor: Array = metric_factor(sum(share * integrals.metric() for share, integrals in terms))
+    factor = metric_factor(np.sum([share * part.metric() for share, part in terms], axis=0))
     lower = np.tril(terms[0][1].close)
     packed = np.zeros((auxiliary.nao, lower.sum()), dtype=np.float32)
     for share, integrals in terms:

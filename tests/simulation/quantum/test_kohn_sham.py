@@ -9,10 +9,11 @@ from scipy.linalg import block_diag
 from insplearn.errors import ComputationError
 from insplearn_sim.quantum import kohn_sham, stock_scf
 from insplearn_sim.quantum.coupling import orbitals_by_character
+from insplearn_sim.quantum.diis import iterate
+from insplearn_sim.quantum.mean_field import MeanField
 from insplearn_sim.quantum.molecules import Molecule, read_xyz, split_molecules
 from insplearn_sim.quantum.orbitals import HARTREE2EV, gaussian_molecule
 from insplearn_sim.quantum.single import compute_dimer
-from insplearn_sim.quantum.tuned_scf import MeanField, iterate
 
 
 def dimer_command(cli, path, split, level, *options, charges="0,0"):

@@ -239,8 +239,8 @@ class _Fitter:
         folds: dict[frozenset[int], list[_Labelled]] = {}
         for dimer in self.dimers:
             first, second = (group_of[source] for source in dimer.sources)
-            groups = {first, second if second != first else (first + 1) % _GROUPS}
-            folds.setdefault(frozenset(groups), []).append(dimer)
+            groups = frozenset({first, second if second != first else (first + 1) % _GROUPS})
+            folds.setdefault(groups, []).append(dimer)
         rows = []
         with track("Validating", len(folds)) as advance:
             for groups, dimers in folds.items():

@@ -64,7 +64,8 @@ class _Design:
 
     def times(self, vector: Array) -> Array:
         products = self._values * vector[self._columns]
-        return np.bincount(self._places, products, np.prod(self._shape)).reshape(self._shape)
+        sums = np.bincount(self._places, products, np.prod(self._shape))
+        return sums.astype(float, copy=False).reshape(self._shape)
 
     def equations(self, blocks: Iterable[tuple[Array, Array]]) -> Equations:
         gram, moments = np.zeros((len(self.names),) * 2), np.zeros(len(self.names))

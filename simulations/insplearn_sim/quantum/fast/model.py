@@ -15,11 +15,11 @@ from scipy.special import erf
 from insplearn.errors import ComputationError
 from insplearn.spectrum import Array
 from insplearn_sim.quantum.casida import Response
+from insplearn_sim.quantum.diis import iterate
 from insplearn_sim.quantum.fast.valence import coulomb_kernel_ev
 from insplearn_sim.quantum.fitting_basis import exchange_terms
 from insplearn_sim.quantum.molecules import Molecule
 from insplearn_sim.quantum.orbitals import BOHR, HARTREE2EV
-from insplearn_sim.quantum.tuned_scf import iterate
 
 __all__ = ["ActiveSpace"]
 
