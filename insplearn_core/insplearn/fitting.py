@@ -19,7 +19,7 @@ from insplearn.recipe import Recipe, load_recipe
 from insplearn.registry import Registry
 from insplearn.result import Result
 from insplearn.task import Task, assign_roles, make_task
-from insplearn.validation import baseline_predictions, held_out_bounds, hold_out
+from insplearn.validation import baseline_predictions, held_out_bounds, hold_out, mean_predictions
 
 __all__ = ["fit"]
 
@@ -37,6 +37,7 @@ def fit(
     batch: str | int | None = None,
     expert: Sequence[str] = (),
     extras: bool | None = None,
+    baselines: bool = True,
     target_scale: str | None = None,
     coverage: float = DEFAULT_COVERAGE,
     seed: int = 0,
@@ -46,7 +47,8 @@ def fit(
 
     `folds` and `batch` name columns; `batch` may also be a number of consecutive rows. `expert`
     names columns to set beside the found features. `extras` adds a learning curve, held-out
-    batches and the compact model; by default the recipe decides.
+    batches and the compact model; by default the recipe decides. Without `baselines`, the mean
+    is the only one.
     """
     check_coverage(coverage)
     chosen = load_recipe(recipe)
@@ -76,7 +78,9 @@ def fit(
             bounds=held_out_bounds(task, held, is_log, coverage),
             coverage_asked=coverage,
             is_log=is_log,
-            baseline_predictions=baseline_predictions(task, seed, registry),
+            baseline_predictions=baseline_predictions(task, seed, registry)
+            if baselines
+            else {"mean": mean_predictions(task.y, task.folds)},
             doubtful_labels=checks.doubtful_labels(task, held.predicted, held.spread, is_log),
             reference_features=reference,
             batch=checks.batch_score(estimator, task, *batches) if batches else None,

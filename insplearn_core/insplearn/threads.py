@@ -7,7 +7,6 @@ from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, TypeVar
 
-from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 __all__ = ["map_in_threads", "single_threaded_blas", "thread_count"]
@@ -38,6 +37,8 @@ def map_in_threads(function: Callable[[Item], Value], items: Iterable[Item]) -> 
 
 @cache
 def _cores() -> int:
+    from joblib import cpu_count  # It respects container limits, but is slow to import.
+
     return int(cpu_count())
 
 
