@@ -9,6 +9,7 @@ true value in the space less the best true value among the films made, as a shar
 
 import argparse
 import json
+import resource
 import subprocess
 import sys
 import time
@@ -86,6 +87,10 @@ LANDSCAPES = {
     "blend": Landscape(blend, "ABCD", {"dopant": ["p", "q", "r"]}),
 }
 LARGE = Landscape(one_peak, "ABC", {"T": list(range(30, 271, 10))})
+WIDE = {
+    "conditions": {name: {"min": 0, "max": 100} for name in "ABCDEFGHIJ"},
+    "mixtures": [{"parts": [*"ABCDE"], "total": 100}],
+}
 
 
 def at_random(landscape, seed):
@@ -131,14 +136,18 @@ def run(landscape, method, seed, start=START, batch=BATCH, rounds=ROUNDS, **opti
     """The final regret, and the CPU seconds of one batch, without imports and set-up."""
     noise = np.random.default_rng(seed).normal(0, NOISE, start + batch * rounds)
     films = landscape.grid.sample(start, random_state=seed)
-    ask, seconds = method(landscape, seed, **options), 0.0
+    ask, seconds, covered = method(landscape, seed, **options), 0.0, []
     for _ in range(rounds):
         done = films.assign(y=landscape.truth(films) + noise[: len(films)]).reset_index(drop=True)
         began = time.process_time()
         new = ask(done, batch)
         seconds += time.process_time() - began
+        if "lower" in new:
+            measured = landscape.truth(new) + noise[len(films) :][:batch]
+            covered += list((new["lower"] < measured) & (measured < new["upper"]))
         films = pd.concat([films, new[films.columns]])
-    return {"regret": float(1 - landscape.truth(films).max()), "seconds": seconds / rounds}
+    found = {"regret": float(1 - landscape.truth(films).max()), "seconds": seconds / rounds}
+    return found | ({"coverage": np.mean(covered)} if covered else {})
 
 
 def cached(path):
@@ -161,6 +170,30 @@ def time_batches(method):
     run(LANDSCAPES["one peak"], method, 0, rounds=1)
     small = run(LANDSCAPES["one peak"], method, 0, rounds=2)["seconds"]
     return [small, run(LARGE, method, 0, start=32, batch=32, rounds=1)["seconds"]]
+
+
+def ten_conditions():
+    """Regret, time and peak memory in a space that is far too large to list."""
+    from insplearn_plugins.campaign import design, suggest
+
+    def truth(films):
+        return bump(films[[*"ABCDEFGHIJ"]].to_numpy(), [40, 30, 20, 10, 0, 20, 40, 60, 80, 50], 45)
+
+    def noisy(films):
+        return films.assign(y=truth(films) + np.random.default_rng(0).normal(0, NOISE, len(films)))
+
+    regrets = []
+    for seed in range(5):
+        films = design(WIDE, 32, seed=seed)
+        for _ in range(4):
+            films = pd.concat([films, suggest(noisy(films), WIDE, "y", 8, seed=seed).table])
+        regrets.append([1 - truth(each).max() for each in (films, design(WIDE, 64, seed=seed))])
+    print("Ten conditions: regret {:.3f}, hypercube {:.3f}".format(*np.mean(regrets, axis=0)))
+    for size in (100, 1000):
+        done, began = noisy(design(WIDE, size)), time.process_time()
+        suggest(done, WIDE, "y", 32)
+        peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        print(f"32 after {size} rows: {time.process_time() - began:.2f} s, {peak_mb:.0f} MB")
 
 
 def main():
@@ -195,8 +228,10 @@ def main():
         regret=("regret", "mean"),
         standard_error=("regret", "sem"),
         seconds_a_batch=("seconds", "mean"),
+        coverage=("coverage", "mean"),
     )
     print(summary.sort_index().round(4).to_string())
+    ten_conditions()
     if arguments.baybe:
         output = subprocess.run([*peer, "speed"], check=True, capture_output=True).stdout
         cases = [f"4 of {len(LANDSCAPES['one peak'].grid)}", f"32 of {len(LARGE.grid)}"]

@@ -24,6 +24,7 @@ __all__ = [
     "Table",
     "decimal_marks",
     "is_blank",
+    "is_summary_label",
     "parse_number",
     "read_cells",
     "read_table",
@@ -38,6 +39,7 @@ MAX_CELLS = 100_000_000
 _SEPARATORS = "\t;,|"
 _ROWS_SAMPLED = 60
 _BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})
+_SUMMARY_LABELS = frozenset({"total", "totals", "grand total", "sum", "mean", "average", "median"})
 _NUMBER_WITH = {
     mark: re.compile(
         rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{grouping} ']\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
@@ -58,6 +60,11 @@ class _StoredNumber(str):
 def is_blank(text: str) -> bool:
     """Whether a cell is empty, or holds what a program writes for a missing number."""
     return text.casefold() in _BLANKS
+
+
+def is_summary_label(text: str) -> bool:
+    """Whether a row that starts with this cell sums up the others."""
+    return text.casefold().rstrip(":. ") in _SUMMARY_LABELS
 
 
 def parse_number(text: str, decimal: str = ".") -> float | None:

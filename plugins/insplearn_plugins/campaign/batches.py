@@ -25,6 +25,7 @@ MIN_SEPARATION = 0.05
 _SAMPLED = 2000
 _MAX_CELLS = 10_000_000
 _CLIMBERS, _STEPS_EACH = 4, 60
+_CLIMB_CELLS = 30_000  # A step costs the square of the rows, so long sheets take fewer.
 _CLIMB_REACHES = (0.2, 0.1, 0.04, 0.015)
 _SETTINGS_COMPARED, _SETTINGS_TRIED = 6, 200
 _CROWDING_PENALTY = 1e12
@@ -125,9 +126,10 @@ class _Batch:
         if self.is_whole:
             return self.pool[scores.argmax()], scores.max()
         rows, taken = self.pool, np.vstack([self.search.taken, self.rows])
+        steps = min(_STEPS_EACH, _CLIMB_CELLS // self.posterior.capacity)
         for reach in _CLIMB_REACHES:
             top = np.argsort(-scores)[:_CLIMBERS]
-            starts = np.repeat(rows[top], _STEPS_EACH, axis=0)
+            starts = np.repeat(rows[top], steps, axis=0)
             moved = steps_from(self.space, starts, np.full(len(starts), reach), self.search.rng)
             moved = without(moved, taken)
             points = self.encoded(moved)

@@ -145,7 +145,7 @@ def triage(
     conditions: str | None = None,
     space: Path | None = None,
     goal: _Goal = "max",
-    top: int = 1,
+    top: int = 5,
     max_width: float | None = None,
     limit: int | None = None,
     coverage: float = 0.9,
@@ -287,7 +287,10 @@ def campaign(
         repeats=repeats,
         target_scale=target_scale,
     )
-    data = {"best": next(iter(found.best_so_far()), None), "suggestions": found.records}
+    data: dict[str, Any] = {
+        "best": next(iter(found.best_so_far()), None),
+        "suggestions": found.records,
+    }
     data |= {**found.counts, "notes": found.notes, "report": out}
     return Outcome(data, _lines(found.headline, *found.notes, f"Wrote {out}."))
 

@@ -4,8 +4,10 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Self
+from unicodedata import normalize
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, FiniteFloat, StrictBool, model_validator
 
 from insplearn.spectrum import Array
@@ -92,7 +94,7 @@ class ConditionSpec(BaseModel):
             spread = np.geomspace(float(low), float(high), _LOG_LEVELS)
             digits = 3 + max(0, math.ceil(math.log10(high / (high - low))))
             rounded = [float(f"{level:.{digits}g}") for level in spread]
-            return np.unique(np.clip(rounded, *self.numbers))
+            return np.unique(np.clip(rounded, float(low), float(high)))
         step = fine_step or round_step(self.width / 1000)
         return _run(math.ceil(low / step) * step, high, step)
 
@@ -137,15 +139,16 @@ class Condition:
         return int(value) if value == round(value) and abs(value) < 1e15 else float(value)
 
 
-def nearest_positions(ascending: Array, values: Array) -> Any:
+def nearest_positions(ascending: NDArray[Any], values: Array) -> NDArray[np.intp]:
     above = np.minimum(np.searchsorted(ascending, values), len(ascending) - 1)
     below = np.maximum(above - 1, 0)
     return np.where(values - ascending[below] < ascending[above] - values, below, above)
 
 
 def label_key(text: str) -> str:
-    """A name without its letter case, or the apostrophe that keeps it from being a formula."""
-    return " ".join(text.removeprefix("'").casefold().split())
+    """A name without its case, a full stop, or the apostrophe that keeps it from being a formula."""
+    plain = normalize("NFKC", text).removeprefix("'").casefold()
+    return " ".join(plain.split()).removesuffix(".")
 
 
 def exact(number: float) -> Fraction:

@@ -66,11 +66,14 @@ class Spectra:
 
 def add_estimates(history: History, columns: Columns, spectra: Spectra, seed: int) -> None:
     """Fill in the estimates. Spectra that nobody asked for cannot stop a suggestion."""
-    if history.is_measured.all() or not (spectra.is_asked_for or _may_have_spectra(columns)):
+    can_train = history.is_measured.sum() >= MIN_TRAINING_FILMS
+    if history.is_measured.all() or not (
+        spectra.is_asked_for or (can_train and _may_have_spectra(columns))
+    ):
         return
     try:
         _estimate(history, columns, spectra, seed)
-    except InputError as error:
+    except (InputError, OSError) as error:
         if spectra.is_asked_for:
             raise
         history.notes.append(f"No spectra were used. {error}")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from insplearn.errors import InputError, choose, listing
-from insplearn.tables import parse_number, read_table
+from insplearn.tables import is_summary_label, parse_number, read_table
 
 Parameters: TypeAlias = Sequence[float]
 
@@ -141,6 +141,8 @@ def _read_solvents(path: Path) -> dict[str, Parameters]:
     cells = zip(table.row_numbers, table.texts(named), *map(table.values, columns), strict=True)
     for number, name, *values in cells:
         place = f"{path}, row {number}"
+        if is_summary_label(name):
+            continue
         if not name or name.casefold() in map(str.casefold, solvents):
             raise InputError(f"{place}: give this solvent a name of its own.")
         numbers = [None if isinstance(value, str) else value for value in values]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from insplearn.errors import InputError, choose, listing
 from insplearn.spectrum import Array
-from insplearn.tables import Table, is_blank, parse_number, read_table
+from insplearn.tables import Table, is_blank, is_summary_label, parse_number, read_table
 from insplearn_plugins.campaign.conditions import Condition, label_key
 from insplearn_plugins.campaign.sampling import check_target_name
 from insplearn_plugins.campaign.space import Space
@@ -80,7 +80,10 @@ class FrameColumns:
 
     def texts(self, column: int) -> list[str]:
         cells = self.frame.iloc[:, column]
-        return ["" if gone else str(c).strip() for c, gone in zip(cells, cells.isna(), strict=True)]
+        return [
+            "" if is_empty else f"{cell:.15g}" if isinstance(cell, float) else str(cell).strip()
+            for cell, is_empty in zip(cells, cells.isna(), strict=True)
+        ]
 
     def values(self, column: int) -> list[float | str]:
         return [_value_of(text) for text in self.texts(column)]
@@ -107,6 +110,8 @@ def read_history(columns: Columns, space: Space, target: str) -> History:
         raise InputError(f"{columns.where} has over {MAX_ROWS:,} rows, which is the limit.")
     rows = condition_rows(columns, space)
     y = numbers_of(columns, target, "Leave the cell empty if there is no result")
+    if label_key(columns.names[0]) not in map(label_key, space.names):
+        rows[np.array([*map(is_summary_label, columns.texts(0))], dtype=bool)] = np.nan
     is_empty, is_unknown = np.isnan(rows), np.isinf(rows).any(axis=1)
     for row, column in np.argwhere(is_empty & ~is_empty.all(axis=1, keepdims=True)):
         place = f"{columns.where}, {columns.places[row]}"
@@ -122,7 +127,9 @@ def read_history(columns: Columns, space: Space, target: str) -> History:
     places = np.array(columns.places, dtype=object)
     remarks = {
         "Left out, with a category that the space lacks": places[is_unknown],
-        "Left out, with a result but no conditions": places[is_empty.all(axis=1) & ~np.isnan(y)],
+        "Left out, as a summary or a result without conditions": places[
+            is_empty.all(axis=1) & ~np.isnan(y)
+        ],
         "Outside the space, but learned from": places[kept][_is_outside(space, rows[kept])],
     }
     notes = [f"{why}: {listing(which, 6)}." for why, which in remarks.items() if len(which)]

@@ -76,12 +76,12 @@ class Mixture:
         chosen, owed = np.empty_like(amounts), np.zeros(len(amounts))
         for k, units in enumerate(self._units):
             aim = wanted[:, k] + owed * (wanted[:, k] > 0)  # An absent part stays absent if it can.
-            positions = nearest_positions(units.astype(float), aim)
+            positions = nearest_positions(units, aim)
             stuck = np.flatnonzero(~self._leaves_a_way(k, left - units[positions]))
             for rest in np.unique(left[stuck]):
                 rows = stuck[left[stuck] == rest]
                 allowed = np.flatnonzero(self._leaves_a_way(k, rest - units))
-                positions[rows] = allowed[nearest_positions(1.0 * units[allowed], aim[rows])]
+                positions[rows] = allowed[nearest_positions(units[allowed], aim[rows])]
             chosen[:, k] = self.parts[k].levels[positions]
             left -= units[positions]
             owed += wanted[:, k] - units[positions]

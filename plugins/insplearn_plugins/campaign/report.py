@@ -13,20 +13,28 @@ from insplearn_plugins.campaign.response import Response
 from insplearn_plugins.campaign.space import RESULT_KEYS
 from insplearn_plugins.campaign.suggesting import Suggestions
 
+_Style = dict[str, Any]
+
 _BEST_SHOWN = 10
 _MAX_TRIANGLES = 4
 _TRIANGLE_STEPS = 40
 _CORNERS = np.array([[0, 0], [1, 0], [0.5, np.sqrt(3) / 2]])
-_MEASURED = {"s": 22, "color": COLOURS[6], "edgecolors": "white", "linewidths": 0.6}
+_MEASURED: _Style = {"s": 22, "color": COLOURS[6], "edgecolors": "white", "linewidths": 0.6}
 _UNMEASURED = {"s": 30, "facecolors": "none", "edgecolors": COLOURS[2]}
-_NEXT = {"s": 130, "marker": "*", "color": COLOURS[1], "edgecolors": "white", "linewidths": 0.6}
+_NEXT: _Style = {
+    "s": 130,
+    "marker": "*",
+    "color": COLOURS[1],
+    "edgecolors": "white",
+    "linewidths": 0.6,
+}
 
 
 def campaign_report(found: Suggestions) -> str:
     sections = []
     if best := found.best_so_far(_BEST_SHOWN):
         sections.append(Section("Best so far", [], [pd.DataFrame(best)], [_progress(found)]))
-    about = "The bounds are the model's own 90% range for one new film."
+    about = "The bounds are an approximate 90% range for one new film."
     sections.append(
         Section("Next batch", [about, *found.notes], [found.table])
         if found.records
@@ -63,7 +71,7 @@ def _progress(found: Suggestions) -> Picture:
     with drawing("best-so-far", "Results in the order of the sheet.", (10, 3.8)) as picture:
         axes = picture.figure.subplots()
         axes.step(numbers + 1, y[leaders], where="post", lw=2, label="Best so far")
-        _mark_results(axes, found, np.arange(len(y)) + 1.0)
+        _mark_results(axes, found, np.arange(1, len(y) + 1, dtype=float))
         axes.set(xlabel="Experiment")
         picture.figure.legend(loc="outside upper center", ncols=4)
     return picture
@@ -74,7 +82,7 @@ def _slice(found: Suggestions, response: Response, centre: Array, column: int) -
     x = condition.levels if condition.labels else condition.unscaled(np.linspace(0, 1, 80))
     rows = np.tile(centre, (len(x), 1))
     rows[:, column] = x
-    caption = f"{found.history.target} against {condition.name}, with its 90% range."
+    caption = f"Predicted {found.history.target} against {condition.name}, with its 90% range."
     for mixture in space.mixtures:
         if column in mixture.columns:
             rest = [other for other in mixture.columns if other != column]
@@ -149,7 +157,8 @@ def _triangle(
         caption += " Dashed lines mark their upper limits."
     with drawing(f"mixture-{'-'.join(map(str, columns))}", caption, (6, 5.2)) as picture:
         axes = picture.figure.subplots()
-        shading = axes.tricontourf(*(shares @ _CORNERS).T, response.predict(rows)[0], levels=14)
+        across, up = (shares @ _CORNERS).T
+        shading = axes.tricontourf(across, up, response.predict(rows)[0], levels=14)
         picture.figure.colorbar(shading, label=found.history.target, shrink=0.75)
         for k in np.flatnonzero(is_cut & (highs < lows + rise)):
             share = (highs[k] - lows[k]) / rise

@@ -1,6 +1,7 @@
 """The response of the target to the conditions, from measured and from estimated results."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -17,6 +18,8 @@ TargetScale: TypeAlias = Literal["auto", "linear", "log"]
 
 COVERAGE = 0.9
 _LOG_SPAN = 100
+# A search picks where the model is weakest. In simulations, bounds needed this much more room.
+_SELECTION_ALLOWANCE = 1.25
 # An estimate that explains less of the target's variance than this says nothing of its film.
 _LEAST_EXPLAINED = 0.05
 
@@ -63,16 +66,25 @@ class Response:
         self.known_rows = history.rows[known]
         self._data = space.encoded(self.known_rows), y[known], doubt[known]
         self.kernel = Kernel.learn(*self._data, space.owners)
-        self._reach = float(stdtrit(max(measured.sum() - 1, 2), (1 + COVERAGE) / 2))
 
     def posterior(self, spare: int = 0) -> Posterior:
         return Posterior(self.kernel, *self._data, spare)
 
     def predict(self, rows: Array) -> Array:
-        """Three rows: the prediction, and the 90% bounds of what one new film would measure."""
-        mean, variance = self.posterior().predict(self.space.encoded(rows))
-        reach = self._reach * np.sqrt(variance + self.kernel.noise)
+        """Three rows: the prediction, and approximate 90% bounds of what one film would measure."""
+        posterior, multiple = self._calibrated
+        mean, variance = posterior.predict(self.space.encoded(rows))
+        reach = multiple * np.sqrt(variance + self.kernel.noise)
         return self.scale.back(np.array([mean, mean - reach, mean + reach]))
+
+    @cached_property
+    def _calibrated(self) -> tuple[Posterior, float]:
+        """Suggestions lie among the best rows, so those rows' left-out errors set the width."""
+        posterior, y = self.posterior(), self._data[1]
+        best = np.argsort(-self.goal.merit(y))[: max(5, len(y) // 4)]
+        error = np.sqrt(np.mean(posterior.left_out_scores()[best] ** 2))
+        of_best, of_all = stdtrit([len(best), len(y) - 1], (1 + COVERAGE) / 2)
+        return posterior, _SELECTION_ALLOWANCE * float(max(error * of_best, of_all))
 
 
 def evidence_from(scale: Scale, estimates: Array) -> tuple[Array, Array]:

@@ -84,7 +84,7 @@ def check_target_name(space: Space, target: str | None) -> None:
 def latin_hypercubes(space: Space, size: int, rng: np.random.Generator, count: int = 1) -> Array:
     """`count` designs of `size` allowed rows, one below the other."""
     strata = rng.random((count, size, len(space.conditions))).argsort(axis=1)
-    shares = ((strata + rng.random(strata.shape)) / size).reshape(count * size, -1)
+    shares = ((strata + rng.uniform(0.05, 0.95, strata.shape)) / size).reshape(count * size, -1)
     rows = np.empty_like(shares)
     for column in space.free:
         levels = space.conditions[column].levels

@@ -17,9 +17,9 @@ from insplearn.spectrum import Array
 from insplearn_plugins.campaign.sampling import squared_distances
 
 # The median, and the standard deviation of the logarithm. Lengths grow as √(conditions).
-_LENGTH_PRIOR = (0.35, 0.7)
+_LENGTH_PRIOR = (0.22, 0.7)
 _SIGNAL_PRIOR = (1.0, 1.0)
-_NOISE_PRIOR = (0.03, 2.0)
+_NOISE_PRIOR = (0.1, 1.5)
 _MEAN_VARIANCE = 1.0
 _MAX_TUNING_ROWS = 300
 _JITTER = 1e-4
@@ -114,6 +114,11 @@ class Posterior:
 
     def predict(self, points: Array) -> tuple[Array, Array]:
         return self.moments(self.whitened(points))
+
+    def left_out_scores(self) -> Array:
+        """Each row's error when it is left out, over the standard deviation that was predicted."""
+        root = self._root[: len(self._whitened_y), : len(self._whitened_y)]
+        return self._whitened_y @ root / np.linalg.norm(root, axis=0)
 
     def expect(self, point: Array) -> tuple[Array, float]:
         """Take it that an experiment will return the mean, which removes the doubt around it.

@@ -81,7 +81,7 @@ def triage(
     *,
     conditions: Sequence[str] | None = None,
     goal: str | float = "max",
-    top: int = 1,
+    top: int = 5,
     max_width: float | None = None,
     limit: int | None = None,
     coverage: float = 0.9,
@@ -146,7 +146,11 @@ def _judged(
     if max_width is None:
         max_width = float(np.ptp(np.quantile(part.y, [(1 - coverage) / 2, (1 + coverage) / 2])))
     causes = [
-        np.where(best >= bar, BEST if top == 1 else f"it may be among the best {top}", ""),
+        np.select(
+            [best >= assured.max(initial=bar), best >= bar],
+            [BEST, f"it may be among the best {top}"],
+            "",
+        ),
         np.where(upper - lower > max_width, WIDE, ""),
         np.where(is_inside, "", OUTSIDE + " (" + table["reason"] + ")"),
         [""] * len(table) if part.has_skill else [NO_SKILL] * len(table),

@@ -52,7 +52,8 @@ def create_sheet(path: Path, records: Sequence[Mapping[str, Any]], *, overwrite:
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists. Choose another --out, or add --overwrite.")
     check_sheet_name(path)
-    rows = [list(records[0]), *([v if v == v else None for v in r.values()] for r in records)]
+    rows: list[list[Any]] = [list(records[0])]
+    rows += [[v if v == v else None for v in record.values()] for record in records]
     if path.suffix.lower() == ".xlsx":
         from insplearn_plugins.campaign.workbooks import create_workbook
 
