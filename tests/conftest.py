@@ -10,6 +10,9 @@ import insplearn
 from insplearn.cli.main import main
 
 os.environ["INSPLEARN_TRACEBACK"] = "1"
+# The tests run side by side, one to a core.
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENMM_CPU_THREADS"):
+    os.environ.setdefault(variable, "1")
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")

@@ -53,9 +53,13 @@ class Result:
         from insplearn.storage import save_model
 
         model_path, table_path, report_path = paths = result_paths(folder, overwrite=overwrite)
-        save_model(self.model, model_path, overwrite=overwrite)
-        write_csv(table_path, self.predictions)
-        write_text(report_path, fit_report(self))
+        # The slow part comes first, so that a killed run leaves nothing in the way of the next.
+        try:
+            page = fit_report(self)
+        finally:
+            save_model(self.model, model_path, overwrite=overwrite)
+            write_csv(table_path, self.predictions)
+        write_text(report_path, page)
         return paths
 
     def _summary_of(self, target: str) -> dict[str, Any]:
