@@ -158,7 +158,7 @@ def _anneal(
                 stretch.temperatures_k,
                 stretch.ps_each,
                 seed,
-                on_sample=lambda i, times=times_ps: workspace.report(times[i] / total_ps),
+                on_sample=partial(_report, workspace, times_ps / total_ps),
             )
             try:
                 samples = run()
@@ -170,8 +170,12 @@ def _anneal(
                 _keep_frames(record, stretch, samples, stretch.total // frames)
         record["done"] += 1
         write_record(checkpoint, record)
-    stretch_share = _longest_stretch(terms, record["positions_a"])
-    return record | {"seed": _draw_seed(rng), "platform": engine.platform, "strain": stretch_share}
+    strain = _worst_strain(terms, record["positions_a"])
+    return record | {"seed": _draw_seed(rng), "platform": engine.platform, "strain": strain}
+
+
+def _report(workspace: Workspace, shares_done: np.ndarray, sample: int) -> None:
+    workspace.report(shares_done[sample])
 
 
 def _log(
@@ -193,7 +197,7 @@ def _keep_frames(
     record["frame_edges_a"] += [state.edge_a for state in kept]
 
 
-def _longest_stretch(terms: Sequence[Terms], positions_a: np.ndarray) -> float:
+def _worst_strain(terms: Sequence[Terms], positions_a: np.ndarray) -> float:
     """The most that any bond exceeds its rest length, as a share of it."""
     worst, start = 0.0, 0
     for chain in terms:

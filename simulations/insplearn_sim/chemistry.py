@@ -86,7 +86,7 @@ class TorsionScan(Table):
     name: str
     dihedral: Smarts
     units: PositiveInt
-    charges: tuple[int, ...] = Field((0,), min_length=1, max_length=2)
+    charges: tuple[int, ...] = Field(default=(0,), min_length=1, max_length=2)
     angles_deg: tuple[float, ...]
     orders: tuple[PositiveInt, ...] = Field(min_length=1)
 

@@ -24,13 +24,13 @@ _G_CM3_PER_DA_A3 = (1e3 / kg) / (1e2 / m) ** 3
 class BoxSettings(Table):
     """Counterion chains are added until the box is neutral. `edge_a` overrides the density."""
 
-    polymer_chains: int = Field(16, ge=2)
-    polymer_units: int = Field(8, ge=1, le=100)
+    polymer_chains: int = Field(default=16, ge=2)
+    polymer_units: int = Field(default=8, ge=1, le=100)
     polymer_charge: int = 2
-    counterion_units: int = Field(20, ge=1, le=500)
-    charged_units: int = Field(4, ge=1)
-    density_g_cm3: float = Field(1.4, ge=0.1, le=2)
-    edge_a: float | None = Field(None, gt=0)
+    counterion_units: int = Field(default=20, ge=1, le=500)
+    charged_units: int = Field(default=4, ge=1)
+    density_g_cm3: float = Field(default=1.4, ge=0.1, le=2)
+    edge_a: float | None = Field(default=None, gt=0)
 
 
 @dataclass(frozen=True)

@@ -23,16 +23,16 @@ _MAX_BASES = 10
 class DimerSettings(Criterion):
     """`frames` of each anneal's production are searched. `max_per_box` takes a random sample."""
 
-    frames: int = Field(1, ge=1)
-    max_per_box: int | None = Field(None, ge=1)
+    frames: int = Field(default=1, ge=1)
+    max_per_box: int | None = Field(default=None, ge=1)
 
 
 class Config(Table):
     """With `complexes`, charges are fitted on starting complexes, not taken from fragments."""
 
     chemistry: str = "pedot-pss"
-    boxes: int = Field(2, ge=1, le=1000)
-    seed: int = Field(0, ge=0)
+    boxes: int = Field(default=2, ge=1, le=1000)
+    seed: int = Field(default=0, ge=0)
     box: BoxSettings = BoxSettings()
     complexes: ComplexSettings | None = None
     protocol: Protocol

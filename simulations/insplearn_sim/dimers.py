@@ -29,8 +29,8 @@ class Criterion(Table):
     """A dimer has at least `min_contacts` pairs of heavy atoms, one from each molecule, within
     `cutoff_a`. The default, one pair, is two heavy atoms within 4 Å."""
 
-    cutoff_a: float = Field(4.0, gt=0, le=20)
-    min_contacts: int = Field(1, ge=1)
+    cutoff_a: float = Field(default=4.0, gt=0, le=20)
+    min_contacts: int = Field(default=1, ge=1)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from insplearn.errors import ComputationError, InputError, choose
 from insplearn.files import check_writable, write_text
 from insplearn_sim.annealed import AnnealedBox
 from insplearn_sim.boxes import anneal_job, box_job
+from insplearn_sim.chains import straight_positions
 from insplearn_sim.checks import faults_of
 from insplearn_sim.composition import Composition, compose
 from insplearn_sim.config import Config, load_config
@@ -60,7 +61,8 @@ def prepare(config: Config, until: str) -> tuple[Parameters, Composition]:
     if until == "dataset":
         from insplearn_sim.quantum.labelling import check_settings
 
-        check_settings(config.quantum)
+        polymer = composition.polymer
+        check_settings(config.quantum, polymer.atoms(straight_positions(polymer)))
     return parameters, composition
 
 
@@ -120,10 +122,11 @@ def _claimed(
     except Timeout:
         raise InputError(f"Another simulation is running in {out}.") from None
     with lock:
-        now = {"configuration": config.model_dump(mode="json"), "parameters": key_of(parameters)}
+        settings = config.model_dump(mode="json")
+        now = {"configuration": settings, "parameters": key_of(parameters)}
         before = _read_configuration(path)
         old = before.get("configuration", {}) | {"parameters": before.get("parameters")}
-        new = now["configuration"] | {"parameters": now["parameters"]}
+        new = settings | {"parameters": now["parameters"]}
         changed = [key for key in new if old.get(key) != new[key]]
         patterns = _DATASET_FILES + (() if changed == ["quantum"] else _BOX_FILES)
         stale = [file for pattern in patterns for file in out.glob(pattern)] if changed else []
@@ -225,7 +228,8 @@ def _stop_on_failures(out: Path, config: Config, run: Simulated, has_boxes: bool
         return
     advice = (
         "Lengthen the stages of a box that has not settled, and lower dynamics.step_fs for one "
-        "that blew up. To go on with the other boxes, set skip_failed = true under [checks]."
+        "that blew up. To go on with the other boxes, set skip_failed = true under [checks]. "
+        "Then run again with --overwrite."
     )
     where = f" See {out / REPORT}." if run.boxes else ""
     raise ComputationError("\n".join([*run.failures, advice + where]))

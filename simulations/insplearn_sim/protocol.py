@@ -18,9 +18,9 @@ class Stage(Table):
 
     name: str
     ensemble: Ensemble
-    ps: float = Field(0, ge=0, le=1e7)
-    temperature_k: float = Field(300, gt=0, le=5000)
-    end_temperature_k: float | None = Field(None, gt=0, le=5000)
+    ps: float = Field(default=0, ge=0, le=1e7)
+    temperature_k: float = Field(default=300, gt=0, le=5000)
+    end_temperature_k: float | None = Field(default=None, gt=0, le=5000)
     pressure_atm: float = 1.0
 
     @model_validator(mode="after")
@@ -42,10 +42,10 @@ class Protocol(Table):
     """
 
     stages: tuple[Stage, ...] = Field(min_length=1, max_length=100)
-    anneals: int = Field(1, ge=1, le=1000)
+    anneals: int = Field(default=1, ge=1, le=1000)
     repeat_from: str | None = None
-    frames: int = Field(20, ge=1, le=1000)
-    time_scale: float = Field(1.0, gt=0, le=1000)
+    frames: int = Field(default=20, ge=1, le=1000)
+    time_scale: float = Field(default=1.0, gt=0, le=1000)
 
     @model_validator(mode="after")
     def _check_stages(self) -> Self:
@@ -76,12 +76,12 @@ class Dynamics(Table):
     Each hydrogen takes the mass `hydrogen_mass_da`, at the cost of the atom that bears it.
     """
 
-    step_fs: float = Field(4.0, ge=0.1, le=6)
-    hydrogen_mass_da: float = Field(3.0, ge=1, le=4)
-    cutoff_nm: float = Field(0.8, ge=0.6, le=3)
-    ewald_tolerance: float = Field(1e-3, ge=1e-6, le=1e-2)
-    friction_per_ps: float = Field(1.0, gt=0)
-    checkpoint_ps: float = Field(20.0, gt=0)
+    step_fs: float = Field(default=4.0, ge=0.1, le=6)
+    hydrogen_mass_da: float = Field(default=3.0, ge=1, le=4)
+    cutoff_nm: float = Field(default=0.8, ge=0.6, le=3)
+    ewald_tolerance: float = Field(default=1e-3, ge=1e-6, le=1e-2)
+    friction_per_ps: float = Field(default=1.0, gt=0)
+    checkpoint_ps: float = Field(default=20.0, gt=0)
 
 
 # What OpenMM's manual sets up.

@@ -108,7 +108,8 @@ def _scan(
 ) -> dict[str, Any]:
     energy = calculator(levels[1], chain.charge)
     is_rotatable = not chain.molecule.GetBondBetweenAtoms(*atoms[1:3]).IsInRing()
-    geometries, energies = [], []
+    geometries: list[Positions] = []
+    energies = []
     for angle in angles_deg:
         conformer = Chem.Conformer(len(chain))
         conformer.SetPositions(geometries[-1] if geometries else start)

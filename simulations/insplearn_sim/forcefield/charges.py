@@ -24,11 +24,15 @@ _RESTRAINT, _RESTRAINT_WIDTH = 0.0005, 0.1
 def chain_charges(parameters: Parameters, chain: Chain) -> NDArray[np.float64]:
     """One charge an atom. They add up to the chain's charge exactly."""
     if parameters.is_polymer(chain):
-        low, *high = (_transfer(f.chain, chain) @ f.charges for f in parameters.polymer_charges)
-        hole = high[0] - low if high else np.zeros(len(chain))
-        charges = low + (hole * (chain.charge - low.sum()) / hole.sum() if high else 0)
+        charges, *other = (
+            _transfer(f.chain, chain) @ f.charges for f in parameters.polymer_charges
+        )
+        if other:
+            hole = other[0] - charges
+            charges = charges + hole * (chain.charge - charges.sum()) / hole.sum()
     else:
-        charges = sum(_transfer(f.chain, chain) @ f.charges for f in parameters.counterion_charges)
+        kinds = parameters.counterion_charges
+        charges = np.sum([_transfer(f.chain, chain) @ f.charges for f in kinds], axis=0)
     return charges + (chain.charge - charges.sum()) / len(chain)
 
 

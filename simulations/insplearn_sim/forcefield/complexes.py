@@ -28,8 +28,8 @@ from insplearn_sim.packing import Placement, pack
 __all__ = ["ComplexSettings", "ranked_complexes", "starting_complex", "with_complex_charges"]
 
 GAFF = "gaff"
-# Distances from the polymer's axis, which turn a charged group towards it.
-_CHARGE_WITHIN_A, _BACKBONE_BEYOND_A = 5.5, 8.5
+# A charged group starts this near the polymer's axis, with its own backbone further out.
+_CHARGE_WITHIN_A = 5.5
 
 
 class ComplexSettings(Table):
@@ -38,11 +38,11 @@ class ComplexSettings(Table):
     `refinement` is "gaff", "xtb" or a level of PySCF, such as the paper's "b97-d/6-31g(d,p)".
     """
 
-    starts: int = Field(100, ge=1, le=10_000)
-    best: int = Field(20, ge=1)
-    counterion_units: int = Field(3, ge=1, le=20)
+    starts: int = Field(default=100, ge=1, le=10_000)
+    best: int = Field(default=20, ge=1)
+    counterion_units: int = Field(default=3, ge=1, le=20)
     refinement: str = XTB
-    max_force_ev_a: float = Field(0.05, gt=0)
+    max_force_ev_a: float = Field(default=0.05, gt=0)
     charges: str = "hf/6-31g(d,p)"
 
     def check(self) -> None:
@@ -114,16 +114,18 @@ def starting_complex(
         head = ion.molecule.GetAtomWithIdx(charged).GetNeighbors()[0].GetIdx()
         place = ion.sites[head][0]
         backbone = ion.sites.index((place, repeat_unit(ion.units[place]).anchors[1]))
+        coil = ion.atoms(coiled_positions(ion, rng, np.inf))
+        beyond = _CHARGE_WITHIN_A + coil.get_distance(head, backbone) / 2
         rules = [
             f"inside sphere 0 0 0 {length + 10 * units + 20}",
             f"atoms {head + 1}",
             f"inside cylinder {start} 0 0 1 0 0 {_CHARGE_WITHIN_A} {length}",
             "end atoms",
             f"atoms {backbone + 1}",
-            f"outside cylinder {start - 100} 0 0 1 0 0 {_BACKBONE_BEYOND_A} {length + 200}",
+            f"outside cylinder {start - 100} 0 0 1 0 0 {beyond} {length + 200}",
             "end atoms",
         ]
-        placements.append(Placement(ion.atoms(coiled_positions(ion, rng, np.inf)), rules=rules))
+        placements.append(Placement(coil, rules=rules))
     return [polymer, *ions], pack(placements, int(rng.integers(1, 2**31 - 1)))
 
 

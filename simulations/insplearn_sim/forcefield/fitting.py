@@ -74,8 +74,8 @@ def fit_parameters(chemistry: Chemistry, levels: Levels, runner: Runner) -> Para
     parameters = Parameters(
         chemistry=chemistry,
         levels=levels,
-        polymer_charges=[charges for (charges,), _ in fits[:2]],
-        counterion_charges=[charges for (charges,), _ in fits[2:]],
+        polymer_charges=tuple(charges for (charges,), _ in fits[:2]),
+        counterion_charges=tuple(charges for (charges,), _ in fits[2:]),
         potential_error_kcal_mol_e={
             f"{name} {len(fragment.units)}-mer, charge {fragment.charge}": round(error, 2)
             for name, fragment, (_, error) in zip(names, fragments, fits, strict=True)
@@ -99,8 +99,9 @@ def fit_parameters(chemistry: Chemistry, levels: Levels, runner: Runner) -> Para
 
 def with_optimised(parameters: Parameters, chain: Chain, runner: Runner) -> Parameters:
     """The parameters with the geometry of this polymer chain alone, optimised now if need be."""
-    positions = parameters.geometry_of(chain)
-    if positions is None:
+    if any(geometry.chain == chain for geometry in parameters.geometries):
+        positions = parameters.geometry_of(chain)
+    else:
         job = geometry_job(chain, parameters.levels.geometry)
         positions = results_of(runner, [job], "Optimising the chain")[0]["positions"]
     return parameters.model_copy(update={"geometries": ()}).with_geometry(chain, positions)

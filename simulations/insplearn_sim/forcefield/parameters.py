@@ -64,16 +64,18 @@ class Parameters(Table):
     def is_polymer(self, chain: Chain) -> bool:
         return chain.units[0] == self.chemistry.polymer.unit
 
-    def geometry_of(self, chain: Chain) -> Positions | None:
-        """The optimised polymer chain, in Å, if it is known."""
-        return next((np.array(g.positions_a) for g in self.geometries if g.chain == chain), None)
+    def geometry_of(self, chain: Chain) -> Positions:
+        """The optimised polymer chain, in Å. It must be one of `geometries`."""
+        return np.array(
+            {geometry.chain: geometry for geometry in self.geometries}[chain].positions_a
+        )
 
     def with_geometry(
         self, chain: Chain, positions: Positions, shifts_a: Sequence[float] = ()
     ) -> Self:
         others = [geometry for geometry in self.geometries if geometry.chain != chain]
         geometry = Geometry(
-            chain=chain, positions_a=positions.round(4).tolist(), rest_shifts_a=shifts_a
+            chain=chain, positions_a=positions.round(4).tolist(), rest_shifts_a=tuple(shifts_a)
         )
         return self.model_copy(update={"geometries": (*others, geometry)})
 

@@ -28,7 +28,7 @@ def test_sulfonates_start_facing_the_polymer(parameters):
     for chain, part in zip(chains[1:], parts[1:], strict=True):
         from_axis = np.linalg.norm(np.cross(part - parts[0].mean(axis=0), axis), axis=1)
         _, sulfur, *_, backbone = chain.matches("[O-]Sc1ccc(cc1)C")[0]
-        assert from_axis[sulfur] < 5.6 < 8.4 < from_axis[backbone]
+        assert from_axis[sulfur] < 5.6 < 8.2 < from_axis[backbone]
 
 
 def test_the_best_complexes_give_charges_that_keep_a_box_neutral(parameters, tmp_path):
