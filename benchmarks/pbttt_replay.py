@@ -11,13 +11,11 @@ top-five film. Replays are kept in the cache, so a run resumes; delete it after 
 import argparse
 import json
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
 import insplearn
-from insplearn.validation import mean_predictions
 from insplearn_plugins.campaign import Space, Spectra, triage
 from insplearn_plugins.campaign.goals import Goal
 from insplearn_plugins.campaign.history import FrameColumns, read_history
@@ -32,11 +30,6 @@ RULES = {
     "--top 10": {"top": 10},
     "--top 10 --coverage 0.95": {"top": 10, "coverage": 0.95},
 }
-
-
-def mean_baseline(task, *_):
-    """The other baselines take half of a fit's time, and change no prediction or decision."""
-    return {"mean": mean_predictions(task.y, task.folds)}
 
 
 def knowing(films, rows):
@@ -98,7 +91,7 @@ def trade(films, splits):
     for size in (32, 64):
         for seed in range(splits):
             known = knowing(films, np.random.default_rng(seed).permutation(len(films))[:size])
-            spectra = Spectra(model=insplearn.fit(known, extras=False).model)
+            spectra = Spectra(model=insplearn.fit(known, extras=False, baselines=False).model)
             for rule, options in RULES.items():
                 table = triage(known, spectra=spectra, **options).table.set_index("sample")
                 skipped = table[table["decision"] == "skip"]
@@ -113,13 +106,12 @@ def trade(films, splits):
     return means
 
 
-@patch("insplearn.fitting.baseline_predictions", mean_baseline)
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sheet", type=Path)
     parser.add_argument("--cache", type=Path, default=Path("replays.jsonl"))
     parser.add_argument("--replays", type=int, default=300)
-    parser.add_argument("--splits", type=int, default=20)
+    parser.add_argument("--splits", type=int, default=10)
     arguments = parser.parse_args()
     films = insplearn.load(arguments.sheet, channels=["postanneal"], x_unit="nm", modality="uvvis")
     films = films.with_roles(targets=[TARGET], conditions=CONDITIONS)

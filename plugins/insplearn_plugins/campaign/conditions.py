@@ -146,7 +146,7 @@ def nearest_positions(ascending: NDArray[Any], values: Array) -> NDArray[np.intp
 
 
 def label_key(text: str) -> str:
-    """A name without its case, a full stop, or the apostrophe that keeps it from being a formula."""
+    """A name without its case, a full stop, or an apostrophe that guards against formulas."""
     plain = normalize("NFKC", text).removeprefix("'").casefold()
     return " ".join(plain.split()).removesuffix(".")
 

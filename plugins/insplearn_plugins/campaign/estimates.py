@@ -61,7 +61,7 @@ class Spectra:
         y = y[np.isfinite(y) & has_all_spectra(data)]
         if len(y) < MIN_TRAINING_FILMS or np.ptp(y) == 0:
             return None
-        return fit(data, target, recipe=self.recipe, extras=False, seed=seed).model
+        return fit(data, target, recipe=self.recipe, extras=False, baselines=False, seed=seed).model
 
 
 def add_estimates(history: History, columns: Columns, spectra: Spectra, seed: int) -> None:
