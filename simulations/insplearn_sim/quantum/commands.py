@@ -98,6 +98,7 @@ def dimer(
         data |= vars(result.couplings)
     if splitting:
         data["splitting_coupling_ev"] = result.splitting_coupling_ev
+        data["splitting_gap_ev"] = result.splitting_gap_ev
     lines = [f"Level: {level}"]
     for key in filter(data.__contains__, _COUPLING_NAMES):
         is_defined = data[key] == data[key]

@@ -59,6 +59,7 @@ class DimerResult:
     couplings: Couplings | None = None
     transfer_integrals_ev: Array | None = None
     splitting_coupling_ev: float | None = None
+    splitting_gap_ev: float | None = None
     sticks: Sticks | None = None
     failures: dict[Part, str] = field(default_factory=dict)
 
@@ -105,6 +106,7 @@ def compute_dimers(
     if "splitting" in parts:
         for result, found in batch.run("splitting", _splitting, results):
             result.splitting_coupling_ev = found["coupling_ev"]
+            result.splitting_gap_ev = found.get("gap_ev")
     return results
 
 

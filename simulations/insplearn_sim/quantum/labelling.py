@@ -23,12 +23,12 @@ __all__ = ["Labels", "check_settings", "estimate_cost", "label_dimers"]
 _ATOMS_TIMED = 54
 _COSTS: dict[str, dict[str, tuple[float, float]]] = {
     "fast": {
-        "monomer": (0.2, 2),
-        "coupling": (0.05, 1),
-        "spectrum": (0.2, 2),
-        "splitting": (0.1, 2),
+        "monomer": (0.25, 2),
+        "coupling": (0.08, 2),
+        "spectrum": (0.25, 2),
+        "splitting": (0.2, 2),
     },
-    "dft": {"monomer": (13, 2.7), "coupling": (12, 2), "spectrum": (130, 3), "splitting": (300, 3)},
+    "dft": {"monomer": (13, 2.8), "coupling": (11, 2), "spectrum": (110, 3), "splitting": (700, 3)},
     "reference": {
         "monomer": (400, 3.3),
         "coupling": (3000, 3.3),
@@ -126,8 +126,9 @@ def label_dimers(
 def _row(info: Mapping[str, Any], result: DimerResult, *, with_splitting: bool) -> dict[str, Any]:
     row = dict(vars(result.couplings))
     if with_splitting:
-        splitting_ev = result.splitting_coupling_ev
-        row["splitting_coupling_ev"] = float("nan") if splitting_ev is None else splitting_ev
+        for name in ("splitting_coupling_ev", "splitting_gap_ev"):
+            value = getattr(result, name)
+            row[name] = float("nan") if value is None else value
     row |= {"level": result.level, "box": str(info["box"]), "frame": int(info["frame"])}
     row |= dict(zip(("molecule_a", "molecule_b"), map(int, info["molecules"]), strict=True))
     return row | info.get("descriptors", {})
