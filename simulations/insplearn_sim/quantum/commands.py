@@ -1,7 +1,9 @@
 """The `dimer` and `calibrate` commands."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Parameter
 
 from insplearn.cli import Outcome, text_table
 from insplearn.errors import InputError, needs_extra
@@ -21,7 +23,7 @@ def dimer(
     /,
     *,
     split: int,
-    charges: str,
+    charges: Annotated[str, Parameter(allow_leading_hyphen=True)],
     level: Literal["reference", "dft", "fast"] = "dft",
     only: Literal["coupling", "spectrum"] | None = None,
     splitting: bool = False,

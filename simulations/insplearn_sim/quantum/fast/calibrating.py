@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from ase.io.extxyz import XYZError
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 from scipy.stats import spearmanr
@@ -80,7 +81,11 @@ def calibrate_files(
         raise InputError(f"--longest-band-ev is {longest_band_ev}. Give 0.3 to 10 eV.")
     dimers = []
     for path in (file / DIMERS if file.is_dir() else file for file in files):
-        for atoms in read_dimers(path):
+        try:
+            listed = read_dimers(path)
+        except XYZError as error:
+            raise InputError(f"{path} is not a file of dimers from insplearn: {error}") from error
+        for atoms in listed:
             try:
                 first, second = split_molecules(atoms, atoms.info["split"], atoms.info["charges"])
             except ValueError as error:
