@@ -27,7 +27,10 @@ _FORMAT_VERSION = 1
 class Table(BaseModel):
     """A table of a TOML file. A misspelt key is an error."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    # Defaults are validated so that 300 and 300.0 give a job the same key.
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, validate_default=True
+    )
 
 
 def _check_unit(smiles: str) -> str:

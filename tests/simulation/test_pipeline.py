@@ -1,3 +1,4 @@
+import json
 import shutil
 import sys
 
@@ -8,9 +9,10 @@ pytest.importorskip("openmm")
 
 from insplearn.errors import ComputationError, InputError
 from insplearn_sim.checks import Checks, faults_of
-from insplearn_sim.config import PRESETS, load_config
+from insplearn_sim.config import PRESETS, Config, load_config
 from insplearn_sim.dimers import read_dimers
 from insplearn_sim.dynamics import BlowUpError, Engine
+from insplearn_sim.jobs import key_of
 from insplearn_sim.pipeline import prepare, simulate
 from insplearn_sim.protocol import Stage
 from insplearn_sim.report import recurring_pairs
@@ -48,6 +50,12 @@ def test_every_preset_is_a_neutral_box_that_holds_its_chains(preset):
     config = load_config(preset)
     _, box = prepare(config, "dimers")
     assert box.polymer_chains * 2 == box.counterion_chains * config.box.charged_units
+
+
+def test_a_stored_configuration_has_the_same_job_keys():
+    config = load_config("laptop", complexes={})
+    stored = Config(**json.loads(config.model_dump_json()))
+    assert key_of(stored) == key_of(config)
 
 
 def test_the_paper_preset_is_the_papers():
