@@ -37,7 +37,8 @@ def square(x, log, pause=0.0, deaths=0):
     return {"square": np.array([x * x]), "threads": [p["num_threads"] for p in threadpool_info()]}
 
 def squares(count, log, pause=0.0, deaths=()):
-    hints = [{"log": str(log), "pause": pause, "deaths": dict(deaths).get(x, 0)} for x in range(count)]
+    shared = {"log": str(log), "pause": pause}
+    hints = [shared | {"deaths": dict(deaths).get(x, 0)} for x in range(count)]
     return [Job("square", square, {"x": x}, hints=hints[x]) for x in range(count)]
 
 def drive(folder, log, count, pause, scheduler):
