@@ -158,7 +158,7 @@ class Evaluation:
             "notes": self.notes,
         }
 
-    @property
+    @cached_property
     def _beats_mean(self) -> bool:
         return beats(
             self.task.y, self.predicted, self.baseline_predictions["mean"], self.task.groups

@@ -9,6 +9,7 @@ from scipy.stats import norm
 from insplearn.errors import InputError, choose
 from insplearn.estimator import RecipeRegressor
 from insplearn.folds import Codes, consecutive_folds, random_folds, splits
+from insplearn.intervals import scaled_errors
 from insplearn.metrics import rmse
 from insplearn.spectrum import Array
 from insplearn.task import MIN_SAMPLES, Task
@@ -94,10 +95,7 @@ def batch_score(estimator: RecipeRegressor, task: Task, folds: Codes, batches: s
 def doubtful_labels(task: Task, predicted: Array, spread: Array, is_log: bool) -> pd.DataFrame:
     """Samples that are far from their held-out prediction, or decades from all the rest."""
     y = task.y
-    usable = np.where(predicted > 0, predicted, y.min()) if is_log else predicted
-    residuals = np.log(y / usable) if is_log else y - predicted
-    doubt = spread / usable if is_log else spread
-    residuals = residuals / (doubt + (np.median(doubt) or 1))
+    residuals, _ = scaled_errors(y, predicted, spread, float(y.min()) if is_log else None)
     # The bad labels themselves must not set the scale, but ordinary heavy tails should.
     capped = np.minimum(np.abs(residuals), np.quantile(np.abs(residuals), 0.95))
     sigmas = np.abs(residuals) / (np.sqrt(np.mean(capped**2)) or np.inf)

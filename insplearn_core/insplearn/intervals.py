@@ -33,10 +33,8 @@ class Calibration:
         cls, measured: Array, predicted: Array, spread: Array, groups: Codes, is_log: bool
     ) -> "Calibration":
         smallest = float(measured.min()) if is_log else None
-        centre, scaled_spread = _on_scale(predicted, spread, smallest)
-        typical = float(np.median(scaled_spread)) or 1.0
-        errors = np.abs((np.log(measured) if is_log else measured) - centre)
-        errors /= scaled_spread + typical
+        signed, typical = scaled_errors(measured, predicted, spread, smallest)
+        errors = np.abs(signed)
         _, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)
         order = np.argsort(errors, kind="stable")
         weights = 1 / (sizes[codes] * len(sizes))
@@ -61,6 +59,19 @@ class Calibration:
 def check_coverage(coverage: float) -> None:
     if not 0 < coverage < 1:
         raise InputError(f"The coverage is a share between 0 and 1, such as 0.9, not {coverage:g}.")
+
+
+def scaled_errors(
+    measured: Array, predicted: Array, spread: Array, smallest: float | None
+) -> tuple[Array, float]:
+    """Each error over its spread plus the typical spread, and that typical spread.
+
+    With `smallest`, the smallest target, errors are taken between logarithms.
+    """
+    centre, scaled_spread = _on_scale(predicted, spread, smallest)
+    typical = float(np.median(scaled_spread)) or 1.0
+    errors = (measured if smallest is None else np.log(measured)) - centre
+    return errors / (scaled_spread + typical), typical
 
 
 def _on_scale(predicted: Array, spread: Array, smallest: float | None) -> tuple[Array, Array]:

@@ -3,7 +3,7 @@
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from insplearn.cli import DataOptions, Outcome, comma_list, text_table
+from insplearn.cli import NO_OPTIONS, DataOptions, Outcome, comma_list, text_table
 
 _LISTED_FINDINGS = 200
 
@@ -16,7 +16,7 @@ def check(
     conditions: str | None = None,
     out: Path | None = None,
     overwrite: bool = False,
-    options: DataOptions | None = None,
+    options: DataOptions = NO_OPTIONS,
 ) -> Outcome:
     """Show what was matched, and name each faulty spectrum, before any model is fitted.
 
@@ -39,7 +39,6 @@ def check(
 
     page = out if out is None or out.suffix.lower() in (".html", ".htm") else out / "check.html"
     check_writable([page] if page else [], overwrite=overwrite)
-    options = options or DataOptions()
     dataset = options.load(data)
     provenance = dataset.provenance
     if provenance.get("averaged"):  # A mean would hide the replicate that is at fault.
