@@ -9,7 +9,8 @@ OpenMM's manual: 2 fs, rigid bonds to hydrogen, PME at 1 nm. The first quarter i
 
 import argparse
 import json
-import time
+import os
+import shutil
 from collections import defaultdict
 from pathlib import Path
 
@@ -25,6 +26,11 @@ from insplearn_sim.structure import ring_packing
 TURNS, SAMPLES = 4, 20
 
 
+def cpu_seconds() -> float:
+    """Of this process and its finished children."""
+    return sum(os.times()[:4])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path, help="a folder from insplearn simulate")
@@ -36,15 +42,17 @@ def main() -> None:
     terms = box_terms(box.parameters, chains_of(record))
     stage = Stage(name="production", ensemble="npt", ps=options.ps)
     engines = {"stock": Engine(terms, STOCK, "CPU"), "tuned": Engine(terms, config.dynamics, "CPU")}
+    if shutil.which("gmx"):
+        engines["gromacs"] = Engine(terms, config.dynamics, "GROMACS")
     samples, seconds = defaultdict(list), defaultdict(float)
     for turn in range(TURNS):
         for name, engine in engines.items():
             # Velocities are drawn afresh, since the two have different masses.
             state = samples[name][-1].state if turn else state_of(record | {"velocities": None})
-            start = time.process_time()
+            start = cpu_seconds()
             ps_each = options.ps / TURNS / SAMPLES
             samples[name] += engine.run(state, stage, [300] * SAMPLES, ps_each, seed=turn + 1)
-            seconds[name] += time.process_time() - start
+            seconds[name] += cpu_seconds() - start
             print(f"{name}, turn {turn + 1}: {seconds[name]:.0f} s so far", flush=True)
     print(f"\n{len(record['positions_a']):,} atoms, {options.ps:g} ps each")
     print("set-up  ns/day  density (g/cm³) ± block error  stacking peak (Å)  mean height (Å)")
@@ -53,11 +61,12 @@ def main() -> None:
         frames = [(sample.state.positions_a, sample.state.edge_a) for sample in kept]
         packing = ring_packing(box.molecules, frames)
         print(
-            f"{name}   {86.4 * options.ps / seconds[name]:6.1f}  {blocks.mean():15.4f} ± "
+            f"{name:7} {86.4 * options.ps / seconds[name]:6.1f}  {blocks.mean():15.4f} ± "
             f"{blocks.std(ddof=1) / np.sqrt(len(blocks)):<11.4f}  "
             f"{packing.stacking_peak_a:17.2f}  {packing.heights_a.mean():15.2f}"
         )
-    print(f"tuned is {seconds['stock'] / seconds['tuned']:.2f} times as fast")
+    for name in list(engines)[1:]:
+        print(f"{name} is {seconds['stock'] / seconds[name]:.2f} times as fast as stock")
 
 
 if __name__ == "__main__":

@@ -9,12 +9,12 @@ import numpy as np
 
 from insplearn_sim.chains import Chain, coiled_positions, counterion_chain
 from insplearn_sim.composition import IMAGE_GAP_A, BoxSettings, compose
-from insplearn_sim.dynamics import BlowUpError, Engine, Sample, State
+from insplearn_sim.dynamics import Engine, Sample
 from insplearn_sim.forcefield.gaff import Terms, chain_terms
 from insplearn_sim.forcefield.parameters import Parameters
 from insplearn_sim.jobs import Job, Result, Workspace
 from insplearn_sim.packing import Placement, pack
-from insplearn_sim.protocol import Dynamics, Protocol, Stage
+from insplearn_sim.protocol import BlowUpError, Dynamics, Protocol, Stage, State
 from insplearn_sim.records import read_record, write_record
 
 __all__ = ["LOG_COLUMNS", "anneal_job", "box_job", "box_terms", "chains_of", "state_of"]

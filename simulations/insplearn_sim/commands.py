@@ -54,6 +54,7 @@ def simulate(
         A Dask scheduler's address, "local", or a batch queue's TOML file.
     platform
         OpenMM's platform, such as CUDA or CPU. By default, the fastest that works.
+        Without a GPU, GROMACS is several times faster, if that program is installed.
     overwrite
         Replace results that another configuration left in the folder.
     """

@@ -1,9 +1,9 @@
-"""Molecular dynamics in OpenMM: one stretch of one stage at a time."""
+"""Molecular dynamics: one stretch of one stage at a time."""
 
 import copy
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -12,32 +12,18 @@ import openmm as mm
 from numpy.typing import NDArray
 from openmm import unit
 
-from insplearn.errors import ComputationError, InputError, choose
-from insplearn_sim.chains import Positions
+from insplearn.errors import InputError, choose
 from insplearn_sim.composition import density_g_cm3
 from insplearn_sim.forcefield.gaff import Terms
 from insplearn_sim.forcefield.system import build_system, positions_of
-from insplearn_sim.protocol import Dynamics, Stage
+from insplearn_sim.gromacs import GROMACS, find_gromacs, run_gromacs, topology
+from insplearn_sim.protocol import BlowUpError, Dynamics, Stage, State
 
-__all__ = ["BlowUpError", "Engine", "Sample", "State", "choose_platform"]
+__all__ = ["Engine", "Sample", "choose_platform"]
 
 _BAROSTAT_INTERVAL_STEPS = 25
-_BAR_PER_ATM = 1.01325
 _MINIMISER_STEPS = 200
 _GAS_CONSTANT = unit.MOLAR_GAS_CONSTANT_R.value_in_unit(unit.kilojoule_per_mole / unit.kelvin)
-
-
-class BlowUpError(ComputationError):
-    """The integration became unstable."""
-
-
-@dataclass(frozen=True)
-class State:
-    """A cubic box whose molecules are whole and unwrapped. Velocities are in nm/ps."""
-
-    positions_a: Positions
-    edge_a: float
-    velocities: NDArray[np.float64] | None = None
 
 
 @dataclass(frozen=True)
@@ -51,6 +37,9 @@ class Sample:
 
 def choose_platform(wanted: str = "auto") -> str:
     """The fastest of OpenMM's platforms that works on this machine, or the one named."""
+    if wanted.upper() == GROMACS:
+        find_gromacs()
+        return GROMACS
     platforms = [mm.Platform.getPlatform(i) for i in range(mm.Platform.getNumPlatforms())]
     probe = mm.System()
     probe.addParticle(1)
@@ -64,7 +53,10 @@ def choose_platform(wanted: str = "auto") -> str:
 
 @dataclass
 class Engine:
-    """A periodic system. Each call starts afresh from a state and a seed, so it can be repeated."""
+    """A periodic system. Each call starts afresh from a state and a seed, so it can be repeated.
+
+    On the GROMACS platform, OpenMM still compresses and minimises.
+    """
 
     chains: Sequence[Terms]
     settings: Dynamics
@@ -128,6 +120,46 @@ class Engine:
     ) -> list[Sample]:
         """Run for `ps_each` at each temperature in turn, and take a sample after each."""
         steps = int(np.ceil(1e3 * ps_each / (step_fs or self.settings.step_fs) - 1e-6))
+        integrate = self._in_gromacs if self.platform == GROMACS else self._in_openmm
+        samples = []
+        try:
+            for now, potential, kinetic in integrate(
+                state, stage, temperatures_k, ps_each, steps, seed
+            ):
+                temperature = 2 * kinetic / (self._freedoms * _GAS_CONSTANT)
+                if not temperature < 2 * max(stage.temperature_k, *temperatures_k) + 1000:
+                    raise BlowUpError(f"it reached {temperature:.3g} K.")
+                density = density_g_cm3(self._mass_da, now.edge_a)
+                samples.append(Sample(now, temperature, potential, kinetic, density))
+                on_sample(len(samples) - 1)
+        except (mm.OpenMMException, BlowUpError) as error:
+            cause = str(error).partition("  ")[0]
+            raise BlowUpError(f'The box blew up in the stage "{stage.name}": {cause}') from error
+        return samples
+
+    def _in_gromacs(
+        self,
+        state: State,
+        stage: Stage,
+        temperatures_k: Sequence[float],
+        ps_each: float,
+        steps: int,
+        seed: int,
+    ) -> Iterator[tuple[State, float, float]]:
+        top = topology(self.chains, [self._repartitioned(terms) for terms in self.chains])
+        return run_gromacs(
+            top, state, self.settings, stage, temperatures_k, ps_each, steps, seed, self.threads
+        )
+
+    def _in_openmm(
+        self,
+        state: State,
+        stage: Stage,
+        temperatures_k: Sequence[float],
+        ps_each: float,
+        steps: int,
+        seed: int,
+    ) -> Iterator[tuple[State, float, float]]:
         system = copy.deepcopy(self._system)
         if stage.ensemble == "nve":
             integrator = mm.VerletIntegrator(ps_each / steps)
@@ -136,8 +168,9 @@ class Engine:
             integrator = mm.LangevinMiddleIntegrator(temperatures_k[0], friction, ps_each / steps)
             integrator.setRandomNumberSeed(seed)
         if stage.ensemble == "npt":
-            pressure = stage.pressure_atm * _BAR_PER_ATM
-            barostat = mm.MonteCarloBarostat(pressure, temperatures_k[0], _BAROSTAT_INTERVAL_STEPS)
+            barostat = mm.MonteCarloBarostat(
+                stage.pressure_bar, temperatures_k[0], _BAROSTAT_INTERVAL_STEPS
+            )
             barostat.setRandomNumberSeed(seed)
             system.addForce(barostat)
         context = self._context(system, integrator, state)
@@ -145,34 +178,20 @@ class Engine:
             context.setVelocitiesToTemperature(temperatures_k[0], seed)
         else:
             context.setVelocities(state.velocities)
-        samples = []
         for temperature in temperatures_k:
             if stage.ensemble != "nve":
                 integrator.setTemperature(temperature)
             if stage.ensemble == "npt":
                 context.setParameter(mm.MonteCarloBarostat.Temperature(), temperature)
-            try:
-                integrator.step(steps)
-                samples.append(self._sample(context))
-            except mm.OpenMMException as error:
-                cause = str(error).partition("  ")[0]
-                raise BlowUpError(
-                    f'The box blew up in the stage "{stage.name}": {cause}'
-                ) from error
-            if not samples[-1].temperature_k < 2 * max(stage.temperature_k, temperature) + 1000:
-                raise BlowUpError(
-                    f'The box blew up in the stage "{stage.name}": it reached '
-                    f"{samples[-1].temperature_k:.3g} K."
-                )
-            on_sample(len(samples) - 1)
-        return samples
+            integrator.step(steps)
+            yield _snapshot(context)
 
     def seconds_per_force(self, state: State, seconds: float = 1.0) -> float:
         """The time that one evaluation of the forces takes."""
         context = self._context(copy.deepcopy(self._system), mm.VerletIntegrator(0.001), state)
         context.getState(forces=True)
         # CPU time is not lengthened by other programs, but it misses a GPU's work.
-        clock = time.process_time if self.platform == "CPU" else time.perf_counter
+        clock = time.process_time if self.platform in ("CPU", GROMACS) else time.perf_counter
         start, count = clock(), 0
         while clock() - start < seconds:
             context.getState(forces=True)
@@ -193,28 +212,24 @@ class Engine:
     def _context(self, system: mm.System, integrator: mm.Integrator, state: State) -> mm.Context:
         # OpenMM's PME on a CPU takes its number of threads from here alone.
         os.environ.setdefault("OPENMM_CPU_THREADS", str(self.threads))
+        name = "CPU" if self.platform == GROMACS else self.platform
         options = {
             "CPU": {"Threads": str(self.threads), "DeterministicForces": "true"},
             "Reference": {},
-        }.get(self.platform, {"Precision": "mixed"})
+        }.get(name, {"Precision": "mixed"})
         system.setDefaultPeriodicBoxVectors(*np.eye(3) * state.edge_a / 10)
-        platform = mm.Platform.getPlatformByName(self.platform)
+        platform = mm.Platform.getPlatformByName(name)
         context = mm.Context(system, integrator, platform, options)
         context.setPositions(state.positions_a / 10)
         return context
 
-    def _sample(self, context: mm.Context) -> Sample:
-        now = context.getState(positions=True, velocities=True, energy=True)
-        edge = now.getPeriodicBoxVectors()[0][0].value_in_unit(unit.angstrom)
-        velocities = now.getVelocities(asNumpy=True).value_in_unit(unit.nanometer / unit.picosecond)
-        potential, kinetic = (
-            energy.value_in_unit(unit.kilojoule_per_mole)
-            for energy in (now.getPotentialEnergy(), now.getKineticEnergy())
-        )
-        return Sample(
-            State(positions_of(now), edge, velocities),
-            2 * kinetic / (self._freedoms * _GAS_CONSTANT),
-            potential,
-            kinetic,
-            density_g_cm3(self._mass_da, edge),
-        )
+
+def _snapshot(context: mm.Context) -> tuple[State, float, float]:
+    now = context.getState(positions=True, velocities=True, energy=True)
+    edge = now.getPeriodicBoxVectors()[0][0].value_in_unit(unit.angstrom)
+    velocities = now.getVelocities(asNumpy=True).value_in_unit(unit.nanometer / unit.picosecond)
+    potential, kinetic = (
+        energy.value_in_unit(unit.kilojoule_per_mole)
+        for energy in (now.getPotentialEnergy(), now.getKineticEnergy())
+    )
+    return State(positions_of(now), edge, velocities), potential, kinetic

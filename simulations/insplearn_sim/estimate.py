@@ -12,14 +12,17 @@ from insplearn_sim.boxes import box_terms
 from insplearn_sim.chains import coiled_positions, counterion_chain, straight_positions
 from insplearn_sim.composition import IMAGE_GAP_A, Composition
 from insplearn_sim.config import Config
-from insplearn_sim.dynamics import Engine, State
+from insplearn_sim.dynamics import Engine
 from insplearn_sim.forcefield.parameters import Parameters
+from insplearn_sim.gromacs import GROMACS
 from insplearn_sim.pipeline import STAGES, prepare
+from insplearn_sim.protocol import State
 
 __all__ = ["Estimate", "estimate"]
 
 # Measured on annealed PEDOT:PSS. A step also integrates, and updates lists of neighbours.
 _FORCES_PER_STEP = 1.25
+_GROMACS_SPEED_UP = 6
 _PACKING_STEPS = 2500
 _DIMERS_PER_CHAIN = 3.0
 _MOST_ATOMS_TIMED = 25_000
@@ -51,10 +54,12 @@ def estimate(
     parameters, composition = prepare(config, until)
     platform, step_s, box_gb = _time_a_step(config, parameters, composition, platform)
     cores, protocol = workers or cpu_count(), config.protocol
-    side_by_side = min(cores, config.boxes) if platform == "CPU" else 1
+    side_by_side = min(cores, config.boxes) if platform in ("CPU", GROMACS) else 1
+    # GROMACS cannot run chains that overlap, so its speed is inferred from OpenMM's.
+    speed_up = _GROMACS_SPEED_UP if platform == GROMACS else 1
     steps = {"packing": float(_PACKING_STEPS)}
     if until != "packing":
-        steps["boxes"] = 1e3 * protocol.total_ps / config.dynamics.step_fs
+        steps["boxes"] = 1e3 * protocol.total_ps / config.dynamics.step_fs / speed_up
     core_seconds = {stage: config.boxes * count * step_s for stage, count in steps.items()}
     seconds = np.ceil(config.boxes / side_by_side) * sum(steps.values()) * step_s
     memory_gb = side_by_side * box_gb
@@ -75,7 +80,7 @@ def estimate(
         protocol.total_ps / 1e3,
         dimers,
         platform,
-        config.dynamics.step_fs * 1e-6 * 86_400 / step_s,
+        config.dynamics.step_fs * 1e-6 * 86_400 * speed_up / step_s,
         cores,
         core_seconds,
         float(seconds),

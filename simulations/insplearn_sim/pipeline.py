@@ -82,7 +82,7 @@ def simulate(
     parameters, composition = prepare(config, until)
     if scheduler is None:
         platform = choose_platform(platform)
-        print(f"OpenMM runs on its {platform} platform.", file=sys.stderr)
+        print(f"Dynamics run on the {platform} platform.", file=sys.stderr)
     run = Simulated(until, composition)
     runner = Runner(out / "jobs", workers=workers, scheduler=scheduler)
     with _claimed(out, config, parameters, overwrite) as recorded, runner:

@@ -1,16 +1,35 @@
-"""What is done to a box: a list of stages, and the settings of the dynamics."""
+"""A box's state, and what is done to it: a list of stages, and the settings of the dynamics."""
 
+from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field, model_validator
 
+from insplearn.errors import ComputationError
 from insplearn_sim.chemistry import Table
 
-__all__ = ["STOCK", "Dynamics", "Protocol", "Stage"]
+__all__ = ["STOCK", "BlowUpError", "Dynamics", "Protocol", "Stage", "State"]
+
+_BAR_PER_ATM = 1.01325
 
 Ensemble = Annotated[
     Literal["minimise", "nvt", "npt", "nve"], BeforeValidator(lambda name: str(name).lower())
 ]
+
+
+class BlowUpError(ComputationError):
+    """The integration became unstable."""
+
+
+@dataclass(frozen=True)
+class State:
+    """A cubic box whose molecules are whole and unwrapped. Velocities are in nm/ps."""
+
+    positions_a: NDArray[np.float64]
+    edge_a: float
+    velocities: NDArray[np.float64] | None = None
 
 
 class Stage(Table):
@@ -28,6 +47,10 @@ class Stage(Table):
         if (self.ensemble == "minimise") != (self.ps == 0):
             raise ValueError(f'"{self.name}": give ps for dynamics, and none for a minimisation.')
         return self
+
+    @property
+    def pressure_bar(self) -> float:
+        return self.pressure_atm * _BAR_PER_ATM
 
     def temperature_at(self, share_done: float) -> float:
         end = self.end_temperature_k or self.temperature_k

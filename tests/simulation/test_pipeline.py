@@ -11,10 +11,10 @@ from insplearn.errors import ComputationError, InputError
 from insplearn_sim.checks import Checks, faults_of
 from insplearn_sim.config import PRESETS, Config, load_config
 from insplearn_sim.dimers import read_dimers
-from insplearn_sim.dynamics import BlowUpError, Engine
+from insplearn_sim.dynamics import Engine
 from insplearn_sim.jobs import key_of
 from insplearn_sim.pipeline import prepare, simulate
-from insplearn_sim.protocol import Stage
+from insplearn_sim.protocol import BlowUpError, Stage
 from insplearn_sim.report import recurring_pairs
 
 LOCAL = {"until": "dimers", "workers": 1, "platform": "CPU"}

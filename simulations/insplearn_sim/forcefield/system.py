@@ -9,9 +9,16 @@ from numpy.typing import NDArray
 from insplearn_sim.chains import Positions
 from insplearn_sim.forcefield.gaff import Terms
 
-__all__ = ["build_system", "gas_phase_context", "minimised", "potential_kj_mol"]
+__all__ = [
+    "COULOMB_14",
+    "LENNARD_JONES_14",
+    "build_system",
+    "gas_phase_context",
+    "minimised",
+    "potential_kj_mol",
+]
 
-_COULOMB_14, _LENNARD_JONES_14 = 1 / 1.2, 0.5
+COULOMB_14, LENNARD_JONES_14 = 1 / 1.2, 0.5
 
 
 def build_system(chains: Sequence[Terms], *, rigid_hydrogens: bool = False) -> mm.System:
@@ -38,7 +45,7 @@ def build_system(chains: Sequence[Terms], *, rigid_hydrogens: bool = False) -> m
         for atoms, cosines in terms.torsions.items():
             for cosine in cosines:
                 torsions.addTorsion(*(start + atom for atom in atoms), *cosine)
-    nonbonded.createExceptionsFromBonds(pairs, _COULOMB_14, _LENNARD_JONES_14)
+    nonbonded.createExceptionsFromBonds(pairs, COULOMB_14, LENNARD_JONES_14)
     for force in (nonbonded, bonds, angles, torsions):
         system.addForce(force)
     return system

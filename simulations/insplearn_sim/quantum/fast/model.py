@@ -47,7 +47,7 @@ class ActiveSpace:
         self._atom_of = np.concatenate(
             [record["atom_of"] + offset for record, offset in zip(records, offsets, strict=False)]
         )
-        self._orbitals = block_diag(*(record["lowdin"] for record in records)).astype(float)
+        self._orbitals = block_diag(*(record["lowdin"] for record in records))
         self.filled = np.concatenate(
             [np.arange(len(record["levels_ev"])) < record["occupied"] for record in records]
         )
@@ -55,7 +55,7 @@ class ActiveSpace:
         self._coulomb = coulomb_kernel_ev(whole.positions) / HARTREE2EV
         self._exchange = self._exchange_kernel(functional)
         square = np.ix_(self._atom_of, self._atom_of)
-        self._exchange_by_function = self._exchange[square]
+        self._exchange_by_function = self._exchange[square].astype(np.float32)
 
         molecule_of = np.repeat(np.arange(len(molecules)), atom_counts)
         charges = np.concatenate([record["charges"] for record in records])
@@ -72,12 +72,10 @@ class ActiveSpace:
             self._fixed[split:, :split] += transfer_ev.T / HARTREE2EV
 
     def quick_part(self, spins: Sequence[Array]) -> Array:
-        changes = [
-            self._orbitals @ (spin @ spin.T - np.diag(self.filled)) @ self._orbitals.T
-            for spin in spins
-        ]
+        in_orbitals = ((s @ s.T - np.diag(self.filled)).astype(np.float32) for s in spins)
+        changes = [self._orbitals @ change @ self._orbitals.T for change in in_orbitals]
         gained = np.bincount(self._atom_of, sum(map(np.diag, changes))) * 2 / len(spins)
-        potential = np.diag((self._coulomb @ gained)[self._atom_of])
+        potential = np.diag((self._coulomb @ gained)[self._atom_of].astype(np.float32))
         return np.array(
             [self._project(potential - self._exchange_by_function * change) for change in changes]
         )
