@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from insplearn.augmentation import with_noise
 from insplearn.dataset import Dataset
-from insplearn.errors import InputError
 from insplearn.metrics import beats, score, score_spread
 from insplearn.progress import track
 from insplearn.recipe import Recipe, load_recipe
@@ -18,7 +18,7 @@ from insplearn.registry import Registry
 from insplearn.task import Task, assign_roles, make_task
 from insplearn.validation import baseline_predictions, hold_out
 
-__all__ = ["compare", "with_noise"]
+__all__ = ["compare"]
 
 
 def compare(
@@ -73,18 +73,6 @@ def compare(
         }
         for name, predicted in candidates
     )
-
-
-def with_noise(data: Dataset, level: float, seed: int = 0) -> Dataset:
-    """Every point of every spectrum with Gaussian noise of `level` times its own value."""
-    if not 0 < level <= 1:
-        raise InputError(f"Noise is a share of the signal, such as 0.1 for 10%, not {level:g}.")
-    rng = np.random.default_rng(seed)
-    noisy = {
-        channel: [s.replace(y=s.y * rng.normal(1, level, len(s.y))) for s in data[channel]]
-        for channel in data.having("channel")
-    }
-    return data.assign(**noisy)
 
 
 def _variants(task: Task, each_channel: bool, noise: Sequence[float], seed: int) -> dict[str, Task]:

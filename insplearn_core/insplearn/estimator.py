@@ -9,9 +9,11 @@ from scipy.stats import skew
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.pipeline import Pipeline
 
+from insplearn.augmentation import Augmentation
 from insplearn.dataset import Dataset
 from insplearn.errors import InputError
 from insplearn.features import Band
+from insplearn.inputs import as_dataset
 from insplearn.spectrum import Array
 from insplearn.threads import single_threaded_blas
 
@@ -28,12 +30,25 @@ class RecipeRegressor(RegressorMixin, BaseEstimator):
     """Fits a pipeline on a `Dataset`, against the target or its logarithm.
 
     With `target_scale="auto"`, the logarithm is taken if the target is positive, its middle 90%
-    spans a factor of 100, and its logarithm is the less skewed of the two.
+    spans a factor of 100, and its logarithm is the less skewed of the two. `augment` holds the
+    fields of an `Augmentation`.
     """
 
-    def __init__(self, pipeline: Pipeline, target_scale: TargetScale = "auto") -> None:
+    # Models stored in format 1 lack these two.
+    augment: dict[str, Any] | None = None
+    random_state = 0
+
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        target_scale: TargetScale = "auto",
+        augment: dict[str, Any] | None = None,
+        random_state: int = 0,
+    ) -> None:
         self.pipeline = pipeline
         self.target_scale = target_scale
+        self.augment = augment
+        self.random_state = random_state
 
     def fit(self, X: pd.DataFrame, y: ArrayLike) -> Self:
         target = np.asarray(y, dtype=float)
@@ -43,6 +58,8 @@ class RecipeRegressor(RegressorMixin, BaseEstimator):
         self.is_log_ = _spans_decades(target) if is_auto else self.target_scale == "log"
         scaled = np.log10(target) if self.is_log_ else target
         self.scaled_range_ = [float(scaled.min()), float(scaled.max())]
+        if self.augment:
+            X, scaled = Augmentation(**self.augment).apply(as_dataset(X), scaled, self.random_state)
         with single_threaded_blas():
             self.pipeline_ = clone(self.pipeline).fit(X, scaled)
         return self

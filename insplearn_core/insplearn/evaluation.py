@@ -9,14 +9,21 @@ import pandas as pd
 
 from insplearn.errors import listing
 from insplearn.extras import BatchScore, LearningCurve
+from insplearn.intervals import made_positive
 from insplearn.metrics import Scores, beats, score, score_spread
 from insplearn.spectrum import Array
 from insplearn.task import Task
+from insplearn.thresholds import ThresholdCurve
 from insplearn.validation import mean_predictions
 
 __all__ = ["Evaluation"]
 
-BASELINE_NAMES = {"mean": "the mean", "conditions": "conditions alone", "pls": "PLS"}
+BASELINE_NAMES = {
+    "mean": "the mean",
+    "conditions": "conditions alone",
+    "pls": "PLS",
+    "measured_alone": "measured samples alone",
+}
 _BEST_SHARE = 0.1
 
 
@@ -29,6 +36,7 @@ class Evaluation:
     bounds: Array
     coverage_asked: float
     is_log: bool
+    thresholds: ThresholdCurve
     baseline_predictions: dict[str, Array]
     doubtful_labels: pd.DataFrame
     reference_features: pd.DataFrame
@@ -150,6 +158,7 @@ class Evaluation:
             "log10_scores": asdict(score(*self._logarithms)) if self.is_log else None,
             "baselines": {name: asdict(scores) for name, scores in self.baselines.items()},
             "coverage": self.coverage,
+            "threshold_errors": self.thresholds.mean_errors,
             "best_samples_mae": float((best["measured"] - best["predicted"]).abs().mean()),
             "doubtful_labels": self.doubtful_labels.to_dict("records"),
             "batch": self.batch and asdict(self.batch),
@@ -166,5 +175,5 @@ class Evaluation:
 
     @property
     def _logarithms(self) -> tuple[Array, Array]:
-        positive = np.where(self.predicted > 0, self.predicted, self.task.y.min())
+        positive = made_positive(self.predicted, self.task.y.min())
         return np.log10(self.task.y), np.log10(positive)

@@ -1,10 +1,12 @@
 """Writing results safely, and reading the TOML files that configure them."""
 
+import errno
 import os
 import tomllib
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +15,36 @@ from insplearn.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["as_cell_text", "atomic_path", "check_writable", "read_toml", "write_csv", "write_text"]
+__all__ = [
+    "all_or_none",
+    "as_cell_text",
+    "atomic_path",
+    "check_writable",
+    "read_toml",
+    "write_csv",
+    "write_text",
+]
+
+_OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_written: ContextVar[dict[Path, Path] | None] = ContextVar("written_together", default=None)
+
+
+@contextmanager
+def all_or_none() -> Iterator[dict[Path, Path]]:
+    """The files written in this block take their places only once all of them are complete."""
+    if (outer := _written.get()) is not None:
+        yield outer
+        return
+    scratches: dict[Path, Path] = {}
+    token = _written.set(scratches)
+    try:
+        yield scratches
+        for path, scratch in scratches.items():
+            scratch.replace(path)
+    finally:
+        _written.reset(token)
+        for scratch in scratches.values():
+            scratch.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -21,13 +52,21 @@ def atomic_path(path: Path) -> Iterator[Path]:
     """A scratch path to write to. It replaces `path` only if the block finishes."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.stem}.{uuid.uuid4().hex[:8]}.partial{path.suffix}")
-    try:
-        yield scratch
-        with scratch.open("rb+") as written:
-            os.fsync(written.fileno())
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
+    with all_or_none() as written_together:
+        try:
+            yield scratch
+            with scratch.open("rb+") as written:
+                os.fsync(written.fileno())
+        except BaseException as error:
+            scratch.unlink(missing_ok=True)
+            if isinstance(error, OSError) and error.errno in _OUT_OF_SPACE:
+                raise OSError(
+                    error.errno,
+                    f"{path} could not be written: {error.strerror}. Earlier results are "
+                    "unchanged. Free some space, and run the command again",
+                ) from error
+            raise
+        written_together[path] = scratch
 
 
 def check_writable(paths: Iterable[Path], *, overwrite: bool) -> None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -19,6 +20,8 @@ from insplearn.recipe import Recipe, load_recipe
 from insplearn.registry import Registry
 from insplearn.result import Result
 from insplearn.task import Task, assign_roles, make_task
+from insplearn.thresholds import threshold_curve
+from insplearn.transfer import with_simulated
 from insplearn.validation import baseline_predictions, held_out_bounds, hold_out, mean_predictions
 
 __all__ = ["fit"]
@@ -30,6 +33,7 @@ def fit(
     *,
     conditions: Sequence[str] | None = None,
     channels: Sequence[str] | None = None,
+    simulated: Dataset | None = None,
     recipe: str | os.PathLike[str] | Mapping[str, Any] | Recipe = "auto",
     group: str | None = None,
     folds: str | None = None,
@@ -48,7 +52,7 @@ def fit(
     `folds` and `batch` name columns; `batch` may also be a number of consecutive rows. `expert`
     names columns to set beside the found features. `extras` adds a learning curve, held-out
     batches and the compact model; by default the recipe decides. Without `baselines`, the mean
-    is the only one.
+    is the only one. `simulated` samples are trained on too, but never scored.
     """
     check_coverage(coverage)
     chosen = load_recipe(recipe)
@@ -61,26 +65,33 @@ def fit(
         make_task(data, name, folds=folds, n_folds=n_folds, seed=seed)
         for name in _in_order_given(data.having("target"), target)
     ]
+    if simulated is not None:
+        tasks = [with_simulated(task, simulated) for task in tasks]
     wants_extras = chosen.extras if extras is None else extras
     evaluations, parts = {}, {}
     for task in tasks:
         batches = checks.batch_folds(task, batch) if wants_extras or batch is not None else None
         reference = _reference_features(task, chosen, expert, registry)
         held = hold_out(estimator, task)
-        training = task.data[task.data.having("channel", "condition", "group")]
-        fitted, domain = train(chosen, seed, training, task.y, registry)
+        training, y = task.training()
+        fitted, domain = train(chosen, seed, training, y, registry)
         is_log = fitted.is_log_
         calibration = Calibration.learn(task.y, held.predicted, held.spread, task.groups, is_log)
         error = rmse(task.y, held.predicted)
+        rivals = {"mean": mean_predictions(task.y, task.folds)}
+        if baselines:
+            measured = replace(task, simulated=None)
+            rivals = baseline_predictions(measured, seed, registry)
+            if task.simulated:
+                rivals["measured_alone"] = hold_out(estimator, measured, "Measured alone").predicted
         evaluations[task.target] = found = Evaluation(
             task=task,
             predicted=held.predicted,
             bounds=held_out_bounds(task, held, is_log, coverage),
             coverage_asked=coverage,
             is_log=is_log,
-            baseline_predictions=baseline_predictions(task, seed, registry)
-            if baselines
-            else {"mean": mean_predictions(task.y, task.folds)},
+            thresholds=threshold_curve(task, held, is_log),
+            baseline_predictions=rivals,
             doubtful_labels=checks.doubtful_labels(task, held.predicted, held.spread, is_log),
             reference_features=reference,
             batch=checks.batch_score(estimator, task, *batches) if batches else None,
@@ -93,7 +104,7 @@ def fit(
         parts[task.target] = TargetModel(
             task.target,
             training,
-            task.y,
+            y,
             fitted,
             domain,
             calibration,

@@ -16,11 +16,17 @@ from insplearn.spectrum import Array, Spectrum
 __all__ = ["Inputs", "as_dataset", "numbers_in"]
 
 GROUP_COLUMN = "(group)"
+SIMULATED_COLUMN = "(simulated)"
 MAX_CATEGORIES = 100
 
 
 class Inputs(TransformerMixin, BaseEstimator):
-    """Gives channels one unit and quantity, and turns categories into columns of 0 and 1."""
+    """Gives channels one unit and quantity, and turns categories into columns of 0 and 1.
+
+    Where simulated and measured spectra are mixed, one more such column tells them apart.
+    """
+
+    is_mixed_ = False  # Models stored in format 1 lack it.
 
     def fit(self, X: pd.DataFrame, y: object = None) -> Self:
         data = as_dataset(X)
@@ -32,6 +38,7 @@ class Inputs(TransformerMixin, BaseEstimator):
         self.categories_ = {name: _categories(data, name) for name in data.having("condition")}
         if not self.conventions_ and not self.categories_:
             raise InputError("There is nothing to learn from. Name --channels or --conditions.")
+        self.is_mixed_ = len(set(_are_simulated(data[list(self.conventions_)]))) > 1
         return self
 
     def fit_transform(self, X: pd.DataFrame, y: object = None) -> Dataset:
@@ -46,6 +53,8 @@ class Inputs(TransformerMixin, BaseEstimator):
         columns: dict[str, Any] = {}
         for channel, column in self.channel_columns(data).items():
             columns[channel] = [self.conventions_[channel].apply(s) for s in _spectra(data, column)]
+        if self.is_mixed_:
+            columns[SIMULATED_COLUMN] = _are_simulated(pd.DataFrame(columns))
         for name, categories in self.categories_.items():
             column = _condition_column(data, name)
             if not categories:
@@ -89,6 +98,10 @@ def numbers_in(data: Dataset, column: str, *, empty_ok: bool = False) -> Array:
         if not empty_ok:
             raise _empty_condition(place, column)
     return values
+
+
+def _are_simulated(channels: pd.DataFrame) -> Array:
+    return np.array([any(s.sticks is not None for s in row) for row in channels.to_numpy()], float)
 
 
 def _condition_column(data: Dataset, name: str) -> str:

@@ -20,6 +20,7 @@ class Calibration:
     Each group has the same total weight. The quantile takes conformal prediction's (n + 1) / n
     correction, where n counts rows only as far as their errors are independent of their group.
     With `smallest_target`, errors are taken between logarithms, and intervals stay positive.
+    Without their `signs`, which format 1 did not store, errors count as symmetric.
     """
 
     errors: Array
@@ -27,6 +28,7 @@ class Calibration:
     effective_size: float
     typical_spread: float
     smallest_target: float | None
+    signs: Array | None = None
 
     @classmethod
     def learn(
@@ -38,7 +40,8 @@ class Calibration:
         _, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)
         order = np.argsort(errors, kind="stable")
         weights = 1 / (sizes[codes] * len(sizes))
-        return cls(errors[order], weights[order], _effective_size(errors, codes), typical, smallest)
+        size = _effective_size(errors, codes)
+        return cls(errors[order], weights[order], size, typical, smallest, np.sign(signed[order]))
 
     def bounds(self, predicted: Array, spread: Array, coverage: float) -> tuple[Array, Array]:
         check_coverage(coverage)
@@ -50,6 +53,24 @@ class Calibration:
             return centre - reach, centre + reach
         reach = np.minimum(reach, 100)
         return np.minimum(np.exp(centre - reach), predicted), np.exp(centre + reach)
+
+    def chance_above(self, predicted: Array, spread: Array, threshold: float | Array) -> Array:
+        """The share of the held-out errors that would take each prediction past the threshold.
+
+        Half a sample is added on each side, since a few errors never show that one is impossible.
+        """
+        if self.signs is None:
+            signed, weights = np.append(-self.errors, self.errors), np.tile(self.weights / 2, 2)
+        else:
+            signed, weights = self.signs * self.errors, self.weights
+        order = np.argsort(signed)
+        share_above = 1 - np.append(0, np.cumsum(weights[order]))
+        centre, scaled_spread = _on_scale(predicted, spread, self.smallest_target)
+        if self.smallest_target is not None:
+            threshold = np.log(np.maximum(threshold, np.finfo(float).tiny))
+        needed = (threshold - centre) / (scaled_spread + self.typical_spread)
+        share = share_above[np.searchsorted(signed[order], needed, side="right")]
+        return (share * self.effective_size + 0.5) / (self.effective_size + 1)
 
     def supports(self, coverage: float) -> bool:
         """Whether there are enough errors for this coverage. If not, the largest is used."""
@@ -74,10 +95,15 @@ def scaled_errors(
     return errors / (scaled_spread + typical), typical
 
 
+def made_positive(predicted: Array, smallest: float) -> Array:
+    """A fold may fit a linear scale where the whole data takes a logarithm."""
+    return np.where(predicted > 0, predicted, smallest)
+
+
 def _on_scale(predicted: Array, spread: Array, smallest: float | None) -> tuple[Array, Array]:
     if smallest is None:
         return predicted, spread
-    positive = np.where(predicted > 0, predicted, smallest)
+    positive = made_positive(predicted, smallest)
     return np.log(positive), spread / positive
 
 

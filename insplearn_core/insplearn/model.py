@@ -58,27 +58,33 @@ class Model:
         """What anyone who uses these predictions should be told."""
         return self.notes + [part.verdict for part in self.targets.values() if not part.has_skill]
 
-    def predict(self, data: pd.DataFrame, coverage: float = DEFAULT_COVERAGE) -> pd.DataFrame:
+    def predict(
+        self, data: pd.DataFrame, coverage: float = DEFAULT_COVERAGE, *, above: float | None = None
+    ) -> pd.DataFrame:
         """One row a sample and target, in the order of `data`.
 
-        A sample that lacks a spectrum gets NaN, and says so in `reason`.
+        A sample that lacks a spectrum gets NaN, and says so in `reason`. With `above`, the column
+        `probability` is the chance that the target exceeds that value.
         """
+        if above is not None and not np.isfinite(above):
+            raise InputError(f"--above is {above}. Give a number, in the target's unit.")
         data = as_dataset(data)
         is_complete = self._complete_rows(data)
         complete = data if is_complete.all() else data[is_complete]
         tables = []
         for target, part in self.targets.items():
-            numbers = np.full((3, len(data)), np.nan)
             reasons = np.full(len(data), "a spectrum is missing", dtype=object)
             predicted, spread = part.estimator.predict(complete, return_std=True)
-            numbers[:, is_complete] = (
-                predicted,
-                *part.calibration.bounds(predicted, spread, coverage),
-            )
+            lower, upper = part.calibration.bounds(predicted, spread, coverage)
+            found = {"predicted": predicted, "lower": lower, "upper": upper}
+            if above is not None:
+                found["probability"] = part.calibration.chance_above(predicted, spread, above)
+            numbers = np.full((len(found), len(data)), np.nan)
+            numbers[:, is_complete] = list(found.values())
             with single_threaded_blas():
                 reasons[is_complete] = ["; ".join(row) for row in part.domain.reasons(complete)]
             columns = {"sample": data.index.astype(str), "target": target}
-            columns |= dict(zip(("predicted", "lower", "upper"), numbers, strict=True))
+            columns |= dict(zip(found, numbers, strict=True))
             tables.append(pd.DataFrame(columns | {"in_domain": reasons == "", "reason": reasons}))
         if len(tables) == 1:
             return tables[0]

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from sklearn.pipeline import Pipeline
 
+from insplearn.augmentation import Augmentation
 from insplearn.errors import InputError, choose, invalid_options, listing
 from insplearn.estimator import RecipeRegressor, TargetScale
 from insplearn.features import FunctionFeaturizer
@@ -33,6 +34,7 @@ class Recipe(BaseModel):
 
     `reference` is a featurizer that the report sets beside the recipe's own features; it is not an
     input. `extras` says whether the checks that refit the recipe many times run by default.
+    `augment` adds altered copies of the training spectra.
     """
 
     model_config = ConfigDict(extra="forbid", frozen=True, protected_namespaces=())
@@ -42,6 +44,7 @@ class Recipe(BaseModel):
     summary: str = ""
     target_scale: TargetScale = "auto"
     extras: bool = False
+    augment: Augmentation | None = None
     steps: list[dict[str, Any]] = Field(default=[], max_length=100)
     model: dict[str, Any]
     reference: dict[str, Any] | None = None
@@ -72,7 +75,8 @@ class Recipe(BaseModel):
             channels = [channels] if isinstance(channels, str) else channels
             steps[label.replace("__", "_")] = _STEP_TYPES[kind](part, channels)
         steps["model"] = FinalModel(_from_table("model", self.model, seed, registry))
-        return RecipeRegressor(Pipeline(list(steps.items())), self.target_scale)
+        augment = self.augment.model_dump() if self.augment else None
+        return RecipeRegressor(Pipeline(list(steps.items())), self.target_scale, augment, seed)
 
     def build_reference(self, registry: Registry | None = None) -> AddFeatures | None:
         if self.reference is None:

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from insplearn.evaluation import Evaluation
-from insplearn.files import check_writable, write_csv, write_text
+from insplearn.files import all_or_none, check_writable, write_csv, write_text
 from insplearn.metrics import Scores
 from insplearn.model import Model
 
@@ -50,16 +50,21 @@ class Result:
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> list[Path]:
         """Write the model, the out-of-fold predictions and the report."""
         from insplearn.report.fit import fit_report
+        from insplearn.report.page import render_page
         from insplearn.storage import save_model
 
         model_path, table_path, report_path = paths = result_paths(folder, overwrite=overwrite)
-        # The slow part comes first, so that a killed run leaves nothing in the way of the next.
+        failure = None
         try:
             page = fit_report(self)
-        finally:
+        except Exception as error:  # A fault in a plugin's chart must not cost the model.
+            failure, page = error, render_page("No report", f"It could not be drawn: {error}", [])
+        with all_or_none():
             save_model(self.model, model_path, overwrite=overwrite)
             write_csv(table_path, self.predictions)
-        write_text(report_path, page)
+            write_text(report_path, page)
+        if failure:
+            raise failure
         return paths
 
     def _summary_of(self, target: str) -> dict[str, Any]:

@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import lapack
 from sklearn.base import clone
-from sklearn.utils.validation import has_fit_parameter
 
 from insplearn.errors import InputError
-from insplearn.folds import Codes, codes_of, random_folds, splits
+from insplearn.folds import Codes, codes_of, group_keywords, random_folds, splits
 from insplearn.spectrum import Array
 from insplearn.threads import map_in_threads, thread_count
 
@@ -42,9 +41,8 @@ class Scorer:
 
     def _residuals_of(self, table: Array) -> Array:
         residuals = self.y.copy()
-        takes_groups = has_fit_parameter(self.regressor, "groups")
         for train, test in splits(self.folds):
-            keywords = {"groups": self.groups[train]} if takes_groups else {}
+            keywords = group_keywords(self.regressor, self.groups[train])
             model = clone(self.regressor).fit(table[train], self.y[train], **keywords)
             residuals[test] -= np.ravel(model.predict(table[test]))
         return residuals

@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin, clone
-from sklearn.utils.validation import has_fit_parameter
 
 from insplearn.dataset import Dataset, Role, channels_of
 from insplearn.errors import ComputationError, InputError, choose, listing
-from insplearn.folds import evenly_spaced_rows
+from insplearn.folds import evenly_spaced_rows, group_keywords
 from insplearn.spectrum import Array
 
 __all__ = ["AddFeatures", "FinalModel", "Preprocess", "SelectFeatures"]
@@ -42,8 +41,8 @@ class _Step(BaseEstimator):
                 f"{type(self.part_).__name__} needs a {' or '.join(roles)}, and the recipe has "
                 "none at that step. Check the order of its steps, --channels and --conditions."
             )
-        takes_groups = has_fit_parameter(self.part_, "groups") and table.having("group")
-        return {"groups": table[table.having("group")[0]].to_numpy()} if takes_groups else {}
+        groups = table.having("group")
+        return group_keywords(self.part_, table[groups[0]].to_numpy()) if groups else {}
 
     def columns_from(self, table: Dataset) -> Dataset:
         return table[self.columns_]

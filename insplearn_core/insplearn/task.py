@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from insplearn.dataset import Dataset
+from insplearn.dataset import Dataset, Role
 from insplearn.errors import InputError, choose, listing
 from insplearn.folds import (
     MIN_INNER_GROUPS,
@@ -23,6 +24,16 @@ __all__ = ["Task", "assign_roles", "has_all_spectra", "make_task"]
 MIN_SAMPLES = 8
 MAX_SAMPLES = 100_000
 _MIN_TRAINING_ROWS = 4
+_JOINT_GROUP = "(joint group)"
+
+
+@dataclass(frozen=True)
+class Simulated:
+    """Samples that are trained on, and never scored."""
+
+    inputs: Dataset
+    y: Array
+    groups: Codes
 
 
 @dataclass(frozen=True)
@@ -35,6 +46,18 @@ class Task:
     groups: Codes
     folds: Codes
     notes: list[str]
+    simulated: Simulated | None = None
+
+    def training(self, rows: Codes | slice = slice(None)) -> tuple[Dataset, Array]:
+        """The inputs and labels of these rows, followed by any simulated ones."""
+        data = self.data[self.data.having("channel", "condition", "group")].iloc[rows]
+        if self.simulated is None:
+            return data, self.y[rows]
+        joined = pd.concat([data.drop(columns=data.having("group")), self.simulated.inputs])
+        joined[_JOINT_GROUP] = np.append(self.groups[rows], -1 - self.simulated.groups)
+        roles: dict[str, Role] = data.roles | {_JOINT_GROUP: "group"}
+        y = np.append(self.y[rows], self.simulated.y)
+        return Dataset(joined, roles=roles, provenance=data.provenance), y
 
 
 def assign_roles(

@@ -1,6 +1,6 @@
 """Nested cross-validation: the whole recipe is fitted again for each fold."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +18,14 @@ from insplearn.registry import Registry
 from insplearn.spectrum import Array, Spectrum
 from insplearn.task import Task
 
-__all__ = ["HeldOut", "baseline_predictions", "held_out_bounds", "hold_out", "mean_predictions"]
+__all__ = [
+    "HeldOut",
+    "baseline_predictions",
+    "fit_part",
+    "held_out_bounds",
+    "hold_out",
+    "mean_predictions",
+]
 
 
 @dataclass(frozen=True)
@@ -40,20 +47,34 @@ def hold_out(
     predicted, spread = np.full((2, len(task.y)), np.nan)
     with track(description, len(parts)) as advance:
         for train, test in parts:
-            new = task.data.iloc[test]
-            model = clone(estimator).fit(_covering(task.data.iloc[train], new), task.y[train])
-            predicted[test], spread[test] = model.predict(new, return_std=True)
+            model = fit_part(estimator, task, train, test)
+            predicted[test], spread[test] = model.predict(task.data.iloc[test], return_std=True)
             advance()
     return HeldOut(predicted, spread)
 
 
-def held_out_bounds(task: Task, held: HeldOut, is_log: bool, coverage: float) -> Array:
-    """Lower and upper bounds. Each fold's are calibrated on the errors of the other folds."""
-    bounds = np.empty((2, len(task.y)))
+def fit_part(estimator: RecipeRegressor, task: Task, train: Codes, test: Codes) -> RecipeRegressor:
+    """A fresh copy of the estimator, fitted on the rows `train` and able to predict `test`."""
+    training, y = task.training(train)
+    return clone(estimator).fit(_covering(training, task.data.iloc[test]), y)
+
+
+def fold_calibrations(
+    task: Task, held: HeldOut, is_log: bool
+) -> Iterator[tuple[Codes, Calibration]]:
+    """Each fold's rows, with a calibration on the errors of the other folds."""
     for others, fold in splits(task.folds):
-        calibration = Calibration.learn(
-            task.y[others], held.predicted[others], held.spread[others], task.groups[others], is_log
+        predicted, spread = held.predicted[others], held.spread[others]
+        yield (
+            fold,
+            Calibration.learn(task.y[others], predicted, spread, task.groups[others], is_log),
         )
+
+
+def held_out_bounds(task: Task, held: HeldOut, is_log: bool, coverage: float) -> Array:
+    """Lower and upper bounds, for which no row's own error was seen."""
+    bounds = np.empty((2, len(task.y)))
+    for fold, calibration in fold_calibrations(task, held, is_log):
         bounds[:, fold] = calibration.bounds(held.predicted[fold], held.spread[fold], coverage)
     return bounds
 

@@ -28,7 +28,7 @@ _EXPECTED_WARNINGS = 100
 # These set how fast the volume relaxes, and not where it ends. At 1 ps it overshoots.
 _BAROSTAT_PS, _COMPRESSIBILITY_PER_BAR = 5.0, 4.5e-5
 _LIST_STEPS, _LIST_REACH_NM = 25, 0.5
-_SIGNS_OF_BLOWING_UP = ("LINCS WARNING", "not finite", "box size is")
+_SIGNS_OF_BLOWING_UP = ("LINCS WARNING", "not finite", "extremely high", "box size is")
 
 
 def find_gromacs() -> str:

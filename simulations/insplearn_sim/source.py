@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from insplearn.broadening import LineShape, broaden
 from insplearn.dataset import Dataset, Role
 from insplearn.errors import InputError
 from insplearn.loading import Source
 from insplearn.spectrum import Spectrum, Sticks
-from insplearn_sim.broadening import LineShape, broaden
 from insplearn_sim.plugin import MARKER
 from insplearn_sim.records import read_record, write_record
 

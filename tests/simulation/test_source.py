@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from insplearn import InputError, load
+from insplearn.broadening import broaden
 from insplearn.spectrum import Sticks
-from insplearn_sim.broadening import broaden
 from insplearn_sim.plugin import MARKER
 from insplearn_sim.records import read_record, write_record
 from insplearn_sim.source import write_simulated

@@ -17,6 +17,7 @@ def fit(
     out: Path,
     target: str | None = None,
     conditions: str | None = None,
+    simulated: str | None = None,
     recipe: str = "auto",
     group: str | None = None,
     folds: str | None = None,
@@ -42,8 +43,11 @@ def fit(
         Column to predict, or several as a,b.
     conditions
         Columns to use as inputs, as a,b. No other column is ever used.
+    simulated
+        A simulation folder, or pedot-dimers, to train on as well. Only DATA is scored.
     recipe
-        auto, paper, paper-expert, compact, pls, conditions, or a TOML file.
+        auto, paper, paper-expert, compact, pls, conditions, a Bayesian model such as
+        bayesian-cnn, or a TOML file.
     group
         Column whose equal values stay in one fold, such as the specimen.
     folds
@@ -66,6 +70,7 @@ def fit(
         Replace earlier results in the folder.
     """
     from insplearn import fitting
+    from insplearn.loading import load
     from insplearn.recipe import load_recipe
     from insplearn.result import result_paths
 
@@ -77,6 +82,7 @@ def fit(
         target if target in dataset.columns else comma_list(target),
         conditions=comma_list(conditions),
         channels=comma_list(options.channels),
+        simulated=load(simulated) if simulated else None,
         recipe=chosen,
         group=group,
         folds=folds,
@@ -103,6 +109,7 @@ def predict(
     *,
     out: Path | None = None,
     coverage: float = 0.9,
+    above: float | None = None,
     overwrite: bool = False,
     options: DataOptions = NO_OPTIONS,
 ) -> Outcome:
@@ -118,6 +125,8 @@ def predict(
         A CSV file for the predictions.
     coverage
         Share of samples that the intervals should cover.
+    above
+        Also give the probability that the target exceeds this value.
     overwrite
         Replace that file if it exists.
     """
@@ -126,7 +135,7 @@ def predict(
     check_writable([out] if out else [], overwrite=overwrite)
     loaded = load_model(model)
     dataset = options.load(data, loaded.channels)
-    table = loaded.predict(dataset, coverage)
+    table = loaded.predict(dataset, coverage, above=above)
     if out:
         write_csv(out, table)
     notes = [*dataset.provenance.get("notes", []), *loaded.warnings]

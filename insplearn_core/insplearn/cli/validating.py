@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from insplearn.cli import NO_OPTIONS, DataOptions, Outcome, comma_list, frame_text
-from insplearn.files import check_writable, write_csv, write_text
+from insplearn.files import all_or_none, check_writable, write_csv, write_text
 
 
 def compare(
@@ -128,7 +128,8 @@ def split(
         held_out=held_out,
         seed=seed,
     )
-    write_csv(table_path, made.assignment)
-    write_text(page_path, split_report(made))
+    with all_or_none():
+        write_csv(table_path, made.assignment)
+        write_text(page_path, split_report(made))
     found = {"clusters": made.n_clusters, "ks": made.ks.to_dict("records"), "files": paths}
     return Outcome(found, f"{split_verdict(made)}\n\n{frame_text(made.ks)}")

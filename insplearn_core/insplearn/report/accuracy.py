@@ -7,6 +7,7 @@ from insplearn.charts import Chart
 from insplearn.evaluation import Evaluation
 from insplearn.report.page import COLOURS, Picture, drawing
 from insplearn.report.spectra import label_spectral_axis
+from insplearn.thresholds import GUESSES, ThresholdCurve
 
 _MAX_ERROR_BARS = 300
 _MAX_BEST_SHOWN = 15
@@ -53,6 +54,22 @@ def best_samples(found: Evaluation) -> Picture:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.set(xlabel="Rank by measured value", ylabel=found.task.target)
         axes.legend(ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
+    return picture
+
+
+def threshold_errors(curve: ThresholdCurve, target: str) -> Picture:
+    means = curve.mean_errors
+    caption = (
+        f"Held-out samples put on the wrong side of a threshold: {means['model']:.1%} on average, "
+        f"against {means['random_label']:.1%} for a random label."
+    )
+    with drawing("thresholds", caption) as picture:
+        axes = picture.figure.subplots()
+        for name, errors in curve.errors.items():
+            label = GUESSES.get(name, "this model").capitalize()
+            axes.plot(curve.thresholds, 100 * errors, "--" if name in GUESSES else "-", label=label)
+        axes.set(xlabel=f"Threshold on {target}", ylabel="Wrong side (%)")
+        axes.legend()
     return picture
 
 

@@ -46,7 +46,7 @@ def _accuracy(found: Evaluation) -> Section:
 def _drivers(found: Evaluation, part: TargetModel) -> Section | None:
     if not can_explain(part.estimator):
         return None
-    rows = evenly_spaced_rows(len(part.y), MAX_EXPLAINED_ROWS)
+    rows = evenly_spaced_rows(len(found.predicted), MAX_EXPLAINED_ROWS)
     explanation = explain(part.estimator, part.training.iloc[rows], part.target)
     section = drivers.drivers_section(explanation, part.y[rows])
     if not found.has_skill:
@@ -66,6 +66,7 @@ def _trust(found: Evaluation) -> Section:
         section.tables.append(
             found.doubtful_labels.head(_MAX_LISTED).rename(columns=str.capitalize)
         )
+    section.pictures.append(accuracy.threshold_errors(found.thresholds, found.task.target))
     if curve := found.learning_curve:
         line = {"RMSE": (np.array(curve.samples), np.array(curve.rmse))}
         caption = "Learning curve: the same held-out folds, predicted from fewer samples."

@@ -23,7 +23,7 @@ from insplearn.registry import Registry, installed
 from insplearn.spectrum import Array
 from insplearn.storage import cache, tables
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 8 * 2**30
 
 _LIBRARIES = ("insplearn", "numpy", "pandas", "scikit-learn", "scipy", "skops")
@@ -112,8 +112,9 @@ class _Stored:
         self.training = tables.unpack(entry["training"], values)
         self.y = np.array(entry["y"], dtype=float)
         self.expected = np.array(entry["reference_predictions"], dtype=float)
-        arrays = {k: np.array(entry["calibration"][k], dtype=float) for k in ("errors", "weights")}
-        self.calibration = Calibration(**entry["calibration"] | arrays)
+        stored = entry["calibration"]
+        arrays = {k: np.array(v, dtype=float) for k, v in stored.items() if isinstance(v, list)}
+        self.calibration = Calibration(**stored | arrays)
         member = f"{number}/fitted.skops"
         self.cache = archive.read(member) if member in archive.namelist() else b""
 

@@ -9,9 +9,10 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.feature_selection import SelectorMixin
 from sklearn.preprocessing import scale
-from sklearn.utils.validation import has_fit_parameter, validate_data
+from sklearn.utils.validation import validate_data
 
 from insplearn.charts import Chart
+from insplearn.folds import group_keywords
 from insplearn.scorers import make_scorer
 from insplearn.shapley import shap_values
 
@@ -62,7 +63,7 @@ class ShapForwardSelector(SelectorMixin, BaseEstimator):
     def _importances(self, table: pd.DataFrame, y: ArrayLike, groups: ArrayLike | None) -> Any:
         forest = RandomForestRegressor(50, random_state=self.random_state)
         model = forest if self.estimator is None else clone(self.estimator)
-        model.fit(table, y, **({"groups": groups} if has_fit_parameter(model, "groups") else {}))
+        model.fit(table, y, **group_keywords(model, groups))
         rows = table.sample(min(len(table), _MAX_EXPLAINED_ROWS), random_state=0)
         return np.abs(shap_values(model, rows, table.to_numpy())).mean(axis=0)
 

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from insplearn_sim.broadening import LineShape
+from insplearn.broadening import LineShape
 
 __all__ = ["Level", "QuantumSettings"]
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from insplearn.broadening import broaden
 from insplearn.errors import ComputationError
 from insplearn.spectrum import Sticks
-from insplearn_sim.broadening import broaden
 from insplearn_sim.jobs import Runner
 from insplearn_sim.quantum.dimers import compute_dimers
 from insplearn_sim.quantum.fast.calibration import Calibration

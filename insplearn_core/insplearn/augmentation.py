@@ -1,0 +1,80 @@
+"""Spectra as another instrument would record them, for testing a model and for training one."""
+
+from typing import Annotated, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from insplearn.broadening import MAX_WIDTH_EV, rebroadened
+from insplearn.dataset import Dataset
+from insplearn.errors import InputError
+from insplearn.inputs import Inputs
+from insplearn.spectrum import Array, Spectrum
+
+__all__ = ["Augmentation", "with_broadening", "with_noise"]
+
+Width = Annotated[float, Field(gt=0, le=MAX_WIDTH_EV)]
+
+
+class Augmentation(BaseModel):
+    """A recipe's `[augment]` table: `copies` altered copies join each training row.
+
+    A copy's width is drawn log-uniformly from `broadening_ev`, and its noise from 0 to `noise`.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    copies: int = Field(default=4, ge=1, le=100)
+    broadening_ev: tuple[Width, Width] | None = None
+    noise: float = Field(default=0, ge=0, le=1)
+
+    @model_validator(mode="after")
+    def _alters_something(self) -> Self:
+        if not self.broadening_ev and not self.noise:
+            raise ValueError("give broadening_ev, noise or both")
+        return self
+
+    def apply(self, data: Dataset, y: Array, seed: int) -> tuple[Dataset, Array]:
+        """Copies keep their sample's name, so that no inner fold parts them from it."""
+        rng = np.random.default_rng(seed)
+        copies = _settled(data).iloc[np.tile(np.arange(len(data)), self.copies)]
+        if self.broadening_ev:
+            log_widths = rng.uniform(*sorted(np.log(self.broadening_ev)), len(copies))
+            copies = with_broadening(copies, np.exp(log_widths))
+        copies = _noisy(copies, rng.uniform(0, self.noise, len(copies)), rng)
+        joined = Dataset(pd.concat([data, copies]), roles=data.roles, provenance=data.provenance)
+        return joined, np.tile(y, self.copies + 1)
+
+
+def with_broadening(data: Dataset, width_ev: float | Array) -> Dataset:
+    """Simulated spectra at this line width, and measured ones blurred by it."""
+    data, widths = _settled(data), np.broadcast_to(width_ev, len(data))
+    return data.assign(
+        **{name: list(map(rebroadened, data[name], widths)) for name in data.having("channel")}
+    )
+
+
+def with_noise(data: Dataset, level: float, seed: int = 0) -> Dataset:
+    """Every point of every spectrum with Gaussian noise of `level` times its own value."""
+    if not 0 < level <= 1:
+        raise InputError(f"Noise is a share of the signal, such as 0.1 for 10%, not {level:g}.")
+    return _noisy(data, np.full(len(data), level), np.random.default_rng(seed))
+
+
+def _noisy(data: Dataset, levels: Array, rng: np.random.Generator) -> Dataset:
+    def noisy(spectrum: Spectrum, level: float) -> Spectrum:
+        return spectrum.replace(y=spectrum.y * rng.normal(1, level, len(spectrum.y)))
+
+    return data.assign(
+        **{name: list(map(noisy, data[name], levels)) for name in data.having("channel")}
+    )
+
+
+def _settled(data: Dataset) -> Dataset:
+    """With a stated unit, and as absorbance: that is what a line's width applies to."""
+    channels = data.having("channel")
+    if not channels:
+        raise InputError("Only spectra can be broadened or made noisy, and there are none.")
+    table = Inputs().fit(data[channels]).transform(data[channels])
+    return data.assign(**{name: table[name].to_numpy() for name in channels})

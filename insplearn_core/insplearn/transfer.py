@@ -1,0 +1,53 @@
+"""Simulated samples as extra training rows for measured ones."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from insplearn.dataset import Dataset
+from insplearn.errors import InputError, choose, listing
+from insplearn.grid import Grid
+from insplearn.inputs import Inputs, numbers_in
+from insplearn.task import Simulated, Task, has_all_spectra
+
+__all__ = ["with_simulated"]
+
+
+def with_simulated(task: Task, simulated: Dataset) -> Task:
+    """The task with these samples in every training set, and in no score."""
+    where = simulated.provenance.get("location", "The simulated data")
+    conditions = task.data.having("condition")
+    try:
+        target, *inputs = (
+            choose(name, map(str, simulated.columns), "column")
+            for name in (task.target, *conditions)
+        )
+    except InputError as error:
+        raise InputError(
+            f"{where} must have the measured samples' target and conditions. {error}"
+        ) from None
+    y = numbers_in(simulated, target, empty_ok=True)
+    is_usable = np.isfinite(y) & has_all_spectra(simulated)
+    simulated, y = simulated[is_usable], y[is_usable]
+    own, others = task.data.having("channel"), simulated.having("channel")
+    if not is_usable.any() or not own or len(own) > len(others):
+        raise InputError(
+            f'{where} needs samples with "{target}" and with each measured channel '
+            f"({listing(own)}). Choose one with --channels."
+        )
+    columns = {
+        name: simulated[column].to_numpy() for name, column in zip(conditions, inputs, strict=True)
+    }
+    for channel, convention in Inputs().fit(task.data).conventions_.items():
+        source = others[0] if len(others) == 1 else choose(channel, others, "simulated channel")
+        # In the lab's own terms, since those are what new files will be read in.
+        spectra = [convention.apply(spectrum) for spectrum in simulated[source]]
+        Grid.shared_by([*map(convention.apply, task.data[channel]), *spectra])
+        columns[channel] = np.array(spectra)
+    rows = Dataset(columns, index=[f"simulated {name}" for name in simulated.index])
+    note = (
+        f"{len(y)} simulated samples were in every training set. "
+        "The scores are of the measured samples alone."
+    )
+    extra = Simulated(rows, y, simulated.group_codes())
+    return replace(task, simulated=extra, notes=[*task.notes, note])
