@@ -119,3 +119,21 @@ def tiny_run(tiny_toml):
 
     out = tiny_toml.with_name("run")
     return out, simulate(tiny_toml, out, until="dimers", workers=1, platform="CPU")
+
+
+@pytest.fixture(scope="session")
+def dimers():
+    """The bundled simulated dimers, on a coarser axis. Copy it before changing it."""
+    return insplearn.load("pedot-dimers", step_ev=0.002)
+
+
+@pytest.fixture(scope="session")
+def band_recipe():
+    """A quick recipe that has skill on those dimers."""
+    forest = {
+        "name": "random-forest",
+        "n_estimators": 20,
+        "max_features": 0.3,
+        "min_samples_leaf": 3,
+    }
+    return {"steps": [{"featurizer": "faint-bands"}], "model": forest}

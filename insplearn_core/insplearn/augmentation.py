@@ -20,7 +20,9 @@ Width = Annotated[float, Field(gt=0, le=MAX_WIDTH_EV)]
 class Augmentation(BaseModel):
     """A recipe's `[augment]` table: `copies` altered copies join each training row.
 
-    A copy's width is drawn log-uniformly from `broadening_ev`, and its noise from 0 to `noise`.
+    A copy's width is drawn log-uniformly from `broadening_ev`, and each of its noises from a
+    hundredth of the level given up to that level. `noise` is a share of each point's own value,
+    and `detector_noise` of the spectrum's range.
     """
 
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -28,11 +30,12 @@ class Augmentation(BaseModel):
     copies: int = Field(default=4, ge=1, le=100)
     broadening_ev: tuple[Width, Width] | None = None
     noise: float = Field(default=0, ge=0, le=1)
+    detector_noise: float = Field(default=0, ge=0, le=1)
 
     @model_validator(mode="after")
     def _alters_something(self) -> Self:
-        if not self.broadening_ev and not self.noise:
-            raise ValueError("give broadening_ev, noise or both")
+        if not (self.broadening_ev or self.noise or self.detector_noise):
+            raise ValueError("give broadening_ev, noise or detector_noise")
         return self
 
     def apply(self, data: Dataset, y: Array, seed: int) -> tuple[Dataset, Array]:
@@ -42,7 +45,8 @@ class Augmentation(BaseModel):
         if self.broadening_ev:
             log_widths = rng.uniform(*sorted(np.log(self.broadening_ev)), len(copies))
             copies = with_broadening(copies, np.exp(log_widths))
-        copies = _noisy(copies, rng.uniform(0, self.noise, len(copies)), rng)
+        shares = 10 ** rng.uniform(-2, 0, (len(copies), 2))
+        copies = _noisy(copies, shares * [self.noise, self.detector_noise], rng)
         joined = Dataset(pd.concat([data, copies]), roles=data.roles, provenance=data.provenance)
         return joined, np.tile(y, self.copies + 1)
 
@@ -59,12 +63,13 @@ def with_noise(data: Dataset, level: float, seed: int = 0) -> Dataset:
     """Every point of every spectrum with Gaussian noise of `level` times its own value."""
     if not 0 < level <= 1:
         raise InputError(f"Noise is a share of the signal, such as 0.1 for 10%, not {level:g}.")
-    return _noisy(data, np.full(len(data), level), np.random.default_rng(seed))
+    return _noisy(data, np.tile([level, 0], (len(data), 1)), np.random.default_rng(seed))
 
 
 def _noisy(data: Dataset, levels: Array, rng: np.random.Generator) -> Dataset:
-    def noisy(spectrum: Spectrum, level: float) -> Spectrum:
-        return spectrum.replace(y=spectrum.y * rng.normal(1, level, len(spectrum.y)))
+    def noisy(spectrum: Spectrum, level: Array) -> Spectrum:
+        y = spectrum.y
+        return spectrum.replace(y=rng.normal(y, np.hypot(level[0] * y, level[1] * np.ptp(y))))
 
     return data.assign(
         **{name: list(map(noisy, data[name], levels)) for name in data.having("channel")}

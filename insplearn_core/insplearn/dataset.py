@@ -22,7 +22,8 @@ class Dataset(pd.DataFrame):
     until `roles` says otherwise. Replicates are rows that share a name.
 
     `provenance` holds JSON values. These keys are understood: `source`, `location` (what to call
-    the data in messages), `rows` (sample name to its row in the sheet), `synthetic`, and `notes`
+    the data in messages), `rows` (sample name to its row in the sheet), `synthetic`,
+    `target_scale` ("linear" or "log", where the source knows which suits its targets), and `notes`
     (sentences that the user should see, such as which samples have no files).
     """
 

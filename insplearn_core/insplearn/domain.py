@@ -12,7 +12,7 @@ from insplearn.checking import is_clipped
 from insplearn.dataset import Dataset, numbers_of
 from insplearn.features import spectra_in
 from insplearn.folds import Codes, random_folds, splits
-from insplearn.grid import Grid
+from insplearn.grid import Grid, noise_levels
 from insplearn.inputs import GROUP_COLUMN, Inputs
 from insplearn.spectrum import Array, Spectrum
 
@@ -22,6 +22,9 @@ _MAX_COMPONENTS = 15
 # A held-out training sample sets each limit: its 95th percentile, widened by this factor.
 _TOLERANCE = 1.6
 _STRENGTH_TOLERANCE = 2.0
+_NOISE_TOLERANCE = 3.0
+# As a share of the signal. Rounding and interpolation alone leave this much.
+_HARMLESS_NOISE = 3e-5
 _CONDITION_MARGIN = 0.1
 
 
@@ -41,8 +44,11 @@ class DomainCheck(BaseEstimator):
 
     def reasons(self, X: pd.DataFrame) -> list[list[str]]:
         """For each row, why it is out of domain. An empty list means that it is inside."""
-        table = self.inputs_.transform(X)
-        reasons = self.conditions_.reasons(numbers_of(table))
+        return self.reasons_from(self.inputs_.transform(X))
+
+    def reasons_from(self, table: Dataset) -> list[list[str]]:
+        """The same, from what `inputs_` has made of the data."""
+        reasons = self.conditions_.reasons(table)
         for name, domain in self.channels_.items():
             for row, reason in zip(
                 reasons, domain.reasons([*spectra_in(table, name)]), strict=True
@@ -52,17 +58,20 @@ class DomainCheck(BaseEstimator):
 
 
 class _ChannelDomain(BaseEstimator):
+    noise_ = np.inf  # Models stored in format 1 lack it.
+
     def fit(self, spectra: list[Spectrum], groups: Codes) -> Self:
         self.grid_ = Grid.shared_by(spectra, max_size=_GRID_POINTS)
-        strengths, *views = self._views(spectra)
+        strengths, noises, *views = self._views(spectra)
         self.strengths_ = np.array([strengths.min(), np.median(strengths), strengths.max()])
+        self.noise_ = max(float(np.quantile(noises, 0.95)), _HARMLESS_NOISE)
         self.clipped_share_ = float(np.quantile([self._clipped_share(s) for s in spectra], 0.95))
         rows = np.random.default_rng(0).permutation(len(spectra))[:_MAX_ROWS]
         self.shapes_ = [_ShapeDomain().fit(view[rows], groups[rows]) for view in views]
         return self
 
     def reasons(self, spectra: list[Spectrum]) -> list[str]:
-        strengths, *views = self._views(spectra)
+        strengths, noises, *views = self._views(spectra)
         weakest, usual, strongest = self.strengths_
         measured = [shape.excess(view) for shape, view in zip(self.shapes_, views, strict=True)]
         reasons = []
@@ -74,6 +83,8 @@ class _ChannelDomain(BaseEstimator):
                 reason = f"is {strength / (usual or 1):.3g} times as strong as usual"
             elif self._clipped_share(spectrum) > 2 * self.clipped_share_:
                 reason = f"is clipped at {spectrum.y.max():.4g}"
+            elif noises[row] > _NOISE_TOLERANCE * self.noise_:
+                reason = f"has noise of {noises[row]:.2%} of its signal, far more than in training"
             elif excess > 1:
                 place = f"{self.grid_.x[worst_point]:.4g} {self.grid_.x_unit}"
                 reason = f"has an unfamiliar shape, most of all near {place}"
@@ -82,13 +93,15 @@ class _ChannelDomain(BaseEstimator):
             reasons.append(reason)
         return reasons
 
-    def _views(self, spectra: list[Spectrum]) -> tuple[Array, Array, Array]:
-        """Strength, shape and the shape of the slope, which shows a band that has moved."""
-        values = gaussian_filter1d(self.grid_.sample(spectra), 1, axis=1, mode="nearest")
+    def _views(self, spectra: list[Spectrum]) -> tuple[Array, ...]:
+        """Strength, relative noise, shape, and the slope's shape, which shows a band that moved."""
+        sampled = self.grid_.sample(spectra)
+        values = gaussian_filter1d(sampled, 1, axis=1, mode="nearest")
         slopes = np.gradient(gaussian_filter1d(values, 1, axis=1, mode="nearest"), axis=1)
         strengths = values.std(axis=1)
         strengths[strengths <= 1e-9 * np.abs(values).max(axis=1)] = 0
-        return strengths, _unit_shapes(values), _unit_shapes(slopes)
+        noises = noise_levels(sampled) / np.where(strengths > 0, strengths, np.inf)
+        return strengths, noises, _unit_shapes(values), _unit_shapes(slopes)
 
     def _clipped_share(self, spectrum: Spectrum) -> float:
         y = np.sort(spectrum.y[(spectrum.x >= self.grid_.low) & (spectrum.x <= self.grid_.high)])
@@ -144,7 +157,9 @@ class _ConditionDomain(BaseEstimator):
 
     def reasons(self, conditions: pd.DataFrame) -> list[list[str]]:
         reasons: list[list[str]] = [[] for _ in range(len(conditions))]
-        values = conditions[self.names_].to_numpy()
+        values = np.reshape(
+            [conditions[name].to_numpy() for name in self.names_], (-1, len(reasons))
+        ).T
         margin = _CONDITION_MARGIN * (self.high_ - self.low_)
         for row, i in np.argwhere((values < self.low_ - margin) | (values > self.high_ + margin)):
             span = f"{self.low_[i]:g} to {self.high_[i]:g}"

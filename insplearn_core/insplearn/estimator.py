@@ -13,11 +13,11 @@ from insplearn.augmentation import Augmentation
 from insplearn.dataset import Dataset
 from insplearn.errors import InputError
 from insplearn.features import Band
-from insplearn.inputs import as_dataset
+from insplearn.inputs import Inputs, as_dataset
 from insplearn.spectrum import Array
 from insplearn.threads import single_threaded_blas
 
-__all__ = ["RecipeRegressor"]
+__all__ = ["RecipeRegressor", "takes_logarithm"]
 
 TargetScale = Literal["auto", "linear", "log"]
 
@@ -54,8 +54,7 @@ class RecipeRegressor(RegressorMixin, BaseEstimator):
         target = np.asarray(y, dtype=float)
         if self.target_scale == "log" and target.min() <= 0:
             raise InputError(f"A target of {target.min():g} has no logarithm. Fit it as linear.")
-        is_auto = self.target_scale == "auto"
-        self.is_log_ = _spans_decades(target) if is_auto else self.target_scale == "log"
+        self.is_log_ = takes_logarithm(self.target_scale, X, target)
         scaled = np.log10(target) if self.is_log_ else target
         self.scaled_range_ = [float(scaled.min()), float(scaled.max())]
         if self.augment:
@@ -66,8 +65,12 @@ class RecipeRegressor(RegressorMixin, BaseEstimator):
 
     def predict(self, X: pd.DataFrame, return_std: bool = False) -> Any:
         """Predictions, and on request a spread that ranks them by doubt. It is not calibrated."""
+        return self.predict_from(self.inputs_.transform(X), return_std)
+
+    def predict_from(self, inputs: Dataset, return_std: bool = False) -> Any:
+        """The same, from what `inputs_` has made of the data."""
         with single_threaded_blas():
-            output = self.pipeline_[-1].predict(self.table_for(X), return_std=return_std)
+            output = self.pipeline_[-1].predict(self._after_steps(inputs), return_std=return_std)
         mean, spread = output if return_std else (output, 0.0)
         if self.is_log_:
             lowest, highest = self.scaled_range_
@@ -77,9 +80,16 @@ class RecipeRegressor(RegressorMixin, BaseEstimator):
 
     def table_for(self, X: pd.DataFrame) -> Dataset:
         """The channels, conditions and features as they reach the model."""
-        for _, step in self.pipeline_.steps[:-1]:
-            X = step.transform(X)
-        return X
+        return self._after_steps(self.inputs_.transform(X))
+
+    def _after_steps(self, table: Dataset) -> Dataset:
+        for _, step in self.pipeline_.steps[1:-1]:
+            table = step.transform(table)
+        return table
+
+    @property
+    def inputs_(self) -> Inputs:
+        return self.pipeline_[0]
 
     @property
     def parts_(self) -> list[Any]:
@@ -97,8 +107,11 @@ class RecipeRegressor(RegressorMixin, BaseEstimator):
         return bands
 
 
-def _spans_decades(target: Array) -> bool:
-    if target.min() <= 0:
-        return False
+def takes_logarithm(target_scale: TargetScale, data: pd.DataFrame, target: Array) -> bool:
+    """Where the recipe leaves the scale open, the data's source may name it."""
+    if target_scale == "auto" and isinstance(data, Dataset):
+        target_scale = data.provenance.get("target_scale", "auto")
+    if target_scale != "auto" or target.min() <= 0:
+        return target_scale == "log"
     low, high = np.quantile(target, [0.05, 0.95])
     return bool(high >= _LOG_SPAN * low and abs(skew(np.log(target))) < abs(skew(target)))

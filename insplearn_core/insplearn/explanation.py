@@ -11,9 +11,10 @@ from insplearn.errors import InputError
 from insplearn.estimator import RecipeRegressor
 from insplearn.features import Band
 from insplearn.shapley import shap_values
+from insplearn.spectrum import Array
 from insplearn.threads import single_threaded_blas
 
-__all__ = ["Explanation", "explain"]
+__all__ = ["Explanation", "explain", "with_gaps_shared"]
 
 MAX_EXPLAINED_ROWS = 200
 
@@ -88,6 +89,12 @@ class Explanation:
             "baseline": self.baseline,
             "drivers": drivers,
         }
+
+
+def with_gaps_shared(shares: Array, totals: Array) -> Array:
+    """Rows of approximate shares, made to add up to their totals. Large shares move the most."""
+    sizes = np.abs(shares) + 1e-300
+    return shares + (totals - shares.sum(axis=1))[:, None] * (sizes / sizes.sum(axis=1)[:, None])
 
 
 def can_explain(estimator: RecipeRegressor) -> bool:

@@ -15,6 +15,8 @@ from insplearn.spectrum import Array
 from insplearn.task import MIN_SAMPLES, Task
 from insplearn.validation import hold_out, mean_predictions
 
+__all__ = ["smaller_parts"]
+
 _CURVE_SHARES = (0.25, 0.5)
 _WORTHWHILE_GAIN = 0.05
 _DEFAULT_BLOCKS = 4
@@ -48,23 +50,24 @@ def learning_curve(
     estimator: RecipeRegressor, task: Task, full_rmse: float, seed: int
 ) -> LearningCurve | None:
     """The same held-out folds, predicted from a quarter and a half of the training groups."""
-    rank_of_row = np.random.default_rng(seed).permutation(task.groups.max() + 1)[task.groups]
-    folds = list(splits(task.folds))
     samples, errors = [], []
-    for share in _CURVE_SHARES:
-        parts = []
-        for train, test in folds:
-            ranks = np.unique(rank_of_row[train])
-            last = ranks[max(round(share * len(ranks)) - 1, 0)]
-            parts.append((train[rank_of_row[train] <= last], test))
-        sizes = [len(train) for train, _ in parts]
-        if min(sizes) >= MIN_SAMPLES and sum(sizes) < sum(len(train) for train, _ in folds):
-            samples.append(float(np.mean(sizes)))
-            errors.append(
-                rmse(task.y, hold_out(estimator, task, "Learning curve", parts).predicted)
-            )
-    full_size = float(np.mean([len(train) for train, _ in folds]))
+    for parts in filter(None, (smaller_parts(task, share, seed) for share in _CURVE_SHARES)):
+        samples.append(float(np.mean([len(train) for train, _ in parts])))
+        errors.append(rmse(task.y, hold_out(estimator, task, "Learning curve", parts).predicted))
+    full_size = float(np.mean([len(train) for train, _ in splits(task.folds)]))
     return LearningCurve([*samples, full_size], [*errors, full_rmse]) if samples else None
+
+
+def smaller_parts(task: Task, share: float, seed: int) -> list[tuple[Codes, Codes]]:
+    """The folds with a share of their training groups. None, if that is too few or all of them."""
+    rank_of_row = np.random.default_rng(seed).permutation(task.groups.max() + 1)[task.groups]
+    parts, left_out = [], 0
+    for train, test in splits(task.folds):
+        ranks = np.unique(rank_of_row[train])
+        is_kept = rank_of_row[train] <= ranks[max(round(share * len(ranks)) - 1, 0)]
+        parts.append((train[is_kept], test))
+        left_out += np.sum(~is_kept)
+    return parts if left_out and min(len(train) for train, _ in parts) >= MIN_SAMPLES else []
 
 
 def batch_folds(task: Task, batch: str | int | None) -> tuple[Codes, str] | None:

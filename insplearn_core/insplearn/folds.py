@@ -1,17 +1,15 @@
 """Assigns rows to folds, keeping groups whole."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils.validation import has_fit_parameter
 
 from insplearn.dataset import Dataset
 from insplearn.errors import InputError
 
-__all__ = ["Codes", "codes_of", "evenly_spaced_rows", "group_keywords", "random_folds", "splits"]
+__all__ = ["Codes", "codes_of", "evenly_spaced_rows", "random_folds", "splits"]
 
 Codes = NDArray[np.intp]
 
@@ -32,11 +30,6 @@ def random_folds(groups: Codes, n_folds: int, seed: int | None) -> Codes:
         fold_of_group[group] = fold = filled.argmin()
         filled[fold] += sizes[group]
     return fold_of_group[group_of]
-
-
-def group_keywords(estimator: Any, groups: ArrayLike | None) -> dict[str, Any]:
-    """The keywords that give `fit` the groups, if it takes them."""
-    return {"groups": groups} if has_fit_parameter(estimator, "groups") else {}
 
 
 def evenly_spaced_rows(n_rows: int, limit: int) -> Codes:

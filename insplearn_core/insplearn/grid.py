@@ -9,11 +9,12 @@ from insplearn.errors import InputError
 from insplearn.spectrum import Array, Spectrum, convert_axis
 from insplearn.units import XUnit
 
-__all__ = ["Grid"]
+__all__ = ["Grid", "noise_levels"]
 
 # Instruments start and stop a little differently from run to run.
 _EDGE_MARGIN = 0.005
 _BATCH = 16
+_SIXTH_DIFFERENCE_OF_NOISE = 0.6745 * 924**0.5
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,14 @@ class Grid:
                 "check --x-unit."
             )
         return converted
+
+
+def noise_levels(values: Array) -> Array:
+    """The standard deviation of each row's white noise, from its median sixth difference.
+
+    Bands more than a few points wide hardly show in that difference.
+    """
+    return np.median(np.abs(np.diff(values, 6, axis=1)), axis=1) / _SIXTH_DIFFERENCE_OF_NOISE
 
 
 def _batches_on_one_axis(spectra: Sequence[Spectrum]) -> Iterator[list[int]]:

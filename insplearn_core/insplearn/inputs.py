@@ -1,5 +1,6 @@
 """The first step of every recipe: the named columns, checked and put in fixed terms."""
 
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any, Self
 
@@ -11,6 +12,7 @@ from insplearn.conventions import Convention, settle
 from insplearn.dataset import Dataset, Role, channels_of
 from insplearn.errors import InputError, choose, listing
 from insplearn.folds import inner_groups
+from insplearn.grid import Grid
 from insplearn.spectrum import Array, Spectrum
 
 __all__ = ["Inputs", "as_dataset", "numbers_in"]
@@ -23,10 +25,14 @@ MAX_CATEGORIES = 100
 class Inputs(TransformerMixin, BaseEstimator):
     """Gives channels one unit and quantity, and turns categories into columns of 0 and 1.
 
-    Where simulated and measured spectra are mixed, one more such column tells them apart.
+    A simulated spectrum's height has no counterpart in a measurement. So where the training set
+    has one, each spectrum of that channel is scaled to a mean of one. Where simulated and measured
+    spectra are mixed, one more column tells them apart.
     """
 
-    is_mixed_ = False  # Models stored in format 1 lack it.
+    # Models stored in format 1 lack these two.
+    is_mixed_ = False
+    scaled_over_: Mapping[str, Grid] = {}
 
     def fit(self, X: pd.DataFrame, y: object = None) -> Self:
         data = as_dataset(X)
@@ -38,6 +44,11 @@ class Inputs(TransformerMixin, BaseEstimator):
         self.categories_ = {name: _categories(data, name) for name in data.having("condition")}
         if not self.conventions_ and not self.categories_:
             raise InputError("There is nothing to learn from. Name --channels or --conditions.")
+        self.scaled_over_ = {
+            channel: Grid.shared_by([*map(convention.apply, data[channel])], max_size=8)
+            for channel, convention in self.conventions_.items()
+            if _are_simulated(data[[channel]]).any()
+        }
         self.is_mixed_ = len(set(_are_simulated(data[list(self.conventions_)]))) > 1
         return self
 
@@ -53,6 +64,8 @@ class Inputs(TransformerMixin, BaseEstimator):
         columns: dict[str, Any] = {}
         for channel, column in self.channel_columns(data).items():
             columns[channel] = [self.conventions_[channel].apply(s) for s in _spectra(data, column)]
+            if channel in self.scaled_over_:
+                columns[channel] = _scaled(columns[channel], self.scaled_over_[channel])
         if self.is_mixed_:
             columns[SIMULATED_COLUMN] = _are_simulated(pd.DataFrame(columns))
         for name, categories in self.categories_.items():
@@ -68,11 +81,22 @@ class Inputs(TransformerMixin, BaseEstimator):
         }
         return Dataset(columns, index=data.index, roles=roles)
 
+    @property
+    def is_simulated(self) -> bool:
+        """Whether all training spectra were simulated, so that their channel's name is no guide."""
+        return bool(self.scaled_over_) and not self.is_mixed_
+
     def channel_columns(self, data: pd.DataFrame) -> dict[str, str]:
         """The column of `data` that holds each channel. One channel needs no matching name."""
         present = channels_of(data)
-        if len(present) == len(self.conventions_) == 1 and present[0] == "spectrum":
+        if self.conventions_ and not present:
+            where = as_dataset(data).provenance.get("location", "The data")
+            raise InputError(f"{where} has no spectra. Check --spectra and --pattern.")
+        is_nameless = present == ["spectrum"] or self.is_simulated
+        if len(present) == len(self.conventions_) == 1 and is_nameless:
             return dict(zip(self.conventions_, present, strict=True))
+        if self.is_simulated and len(present) > len(self.conventions_) == 1:
+            raise InputError(f"Choose one of the channels {listing(present)} with --channels.")
         return {channel: choose(channel, present, "channel") for channel in self.conventions_}
 
 
@@ -98,6 +122,11 @@ def numbers_in(data: Dataset, column: str, *, empty_ok: bool = False) -> Array:
         if not empty_ok:
             raise _empty_condition(place, column)
     return values
+
+
+def _scaled(spectra: list[Spectrum], grid: Grid) -> list[Spectrum]:
+    means = np.abs(grid.sample(spectra).mean(axis=1))
+    return [s.replace(y=s.y / (mean or 1)) for s, mean in zip(spectra, means, strict=True)]
 
 
 def _are_simulated(channels: pd.DataFrame) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from insplearn.dataset import Dataset, channels_of
+from insplearn.dataset import Dataset
 from insplearn.domain import DomainCheck
 from insplearn.errors import InputError, choose
 from insplearn.estimator import RecipeRegressor
@@ -54,6 +54,11 @@ class Model:
         return list(self.part_for(None).inputs.conventions_)
 
     @property
+    def channels_to_read(self) -> list[str] | None:
+        """None for a model of simulated spectra, which takes a measured channel of any name."""
+        return None if self.part_for(None).inputs.is_simulated else self.channels
+
+    @property
     def warnings(self) -> list[str]:
         """What anyone who uses these predictions should be told."""
         return self.notes + [part.verdict for part in self.targets.values() if not part.has_skill]
@@ -74,7 +79,8 @@ class Model:
         tables = []
         for target, part in self.targets.items():
             reasons = np.full(len(data), "a spectrum is missing", dtype=object)
-            predicted, spread = part.estimator.predict(complete, return_std=True)
+            inputs = part.inputs.transform(complete)
+            predicted, spread = part.estimator.predict_from(inputs, return_std=True)
             lower, upper = part.calibration.bounds(predicted, spread, coverage)
             found = {"predicted": predicted, "lower": lower, "upper": upper}
             if above is not None:
@@ -82,10 +88,12 @@ class Model:
             numbers = np.full((len(found), len(data)), np.nan)
             numbers[:, is_complete] = list(found.values())
             with single_threaded_blas():
-                reasons[is_complete] = ["; ".join(row) for row in part.domain.reasons(complete)]
-            columns = {"sample": data.index.astype(str), "target": target}
+                reasons[is_complete] = ["; ".join(row) for row in part.domain.reasons_from(inputs)]
+            columns = {"sample": data.index.astype(str).array, "target": [target] * len(data)}
             columns |= dict(zip(found, numbers, strict=True))
-            tables.append(pd.DataFrame(columns | {"in_domain": reasons == "", "reason": reasons}))
+            tables.append(
+                pd.DataFrame(columns | {"in_domain": reasons == "", "reason": reasons}, copy=False)
+            )
         if len(tables) == 1:
             return tables[0]
         return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
@@ -114,8 +122,6 @@ class Model:
 
     def _complete_rows(self, data: Dataset) -> np.ndarray:
         where = data.provenance.get("location", "The data")
-        if self.channels and not channels_of(data):
-            raise InputError(f"{where} has no spectra. Check --spectra and --pattern.")
         columns = self.part_for(None).inputs.channel_columns(data)
         is_complete = has_all_spectra(data, list(columns.values()))
         if not is_complete.any():
@@ -128,4 +134,6 @@ def train(
 ) -> tuple[RecipeRegressor, DomainCheck]:
     """Everything in a model that can be made again from its recipe and training data."""
     with single_threaded_blas():
-        return recipe.build(seed, registry).fit(training, y), DomainCheck().fit(training)
+        estimator = recipe.build(seed, registry).fit(training, y)
+        seen = recipe.augment.apply(training, y, seed)[0] if recipe.augment else training
+        return estimator, DomainCheck().fit(seen)

@@ -9,8 +9,9 @@ from scipy.linalg import lapack
 from sklearn.base import clone
 
 from insplearn.errors import InputError
-from insplearn.folds import Codes, codes_of, group_keywords, random_folds, splits
+from insplearn.folds import Codes, codes_of, random_folds, splits
 from insplearn.spectrum import Array
+from insplearn.steps import group_keywords
 from insplearn.threads import map_in_threads, thread_count
 
 __all__ = [

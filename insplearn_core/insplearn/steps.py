@@ -6,15 +6,17 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin, clone
+from sklearn.utils.validation import has_fit_parameter
 
 from insplearn.dataset import Dataset, Role, channels_of
 from insplearn.errors import ComputationError, InputError, choose, listing
-from insplearn.folds import evenly_spaced_rows, group_keywords
+from insplearn.folds import evenly_spaced_rows
 from insplearn.spectrum import Array
 
-__all__ = ["AddFeatures", "FinalModel", "Preprocess", "SelectFeatures"]
+__all__ = ["AddFeatures", "FinalModel", "Preprocess", "SelectFeatures", "group_keywords"]
 
 NUMERIC: tuple[Role, ...] = ("condition", "feature")
 _BACKGROUND_ROWS = 256
@@ -163,6 +165,11 @@ class FinalModel(RegressorMixin, _Step):
         distances = cdist(given.to_numpy(dtype=float) / scale, self.background_ / scale)
         nearest = np.sort(distances, axis=1)[:, :5].mean(axis=1)
         return self.target_std_ * nearest / np.sqrt(len(scale))
+
+
+def group_keywords(estimator: Any, groups: ArrayLike | None) -> dict[str, Any]:
+    """The keywords that give `fit` the groups, if it takes them."""
+    return {"groups": groups} if has_fit_parameter(estimator, "groups") else {}
 
 
 def gives_spread(model: Any) -> bool:

@@ -1,7 +1,8 @@
 """What is to be learned: the usable rows of a data set, one target, and the outer folds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from insplearn.errors import InputError, choose, listing
 from insplearn.folds import (
     MIN_INNER_GROUPS,
     Codes,
+    codes_of,
     folds_from_column,
     linked_groups,
     random_folds,
@@ -19,7 +21,7 @@ from insplearn.folds import (
 from insplearn.inputs import Inputs, numbers_in
 from insplearn.spectrum import Array, Spectrum
 
-__all__ = ["Task", "assign_roles", "has_all_spectra", "make_task"]
+__all__ = ["MIN_SAMPLES", "Task", "assign_roles", "has_all_spectra", "make_task"]
 
 MIN_SAMPLES = 8
 MAX_SAMPLES = 100_000
@@ -48,6 +50,11 @@ class Task:
     notes: list[str]
     simulated: Simulated | None = None
 
+    def only(self, rows: np.ndarray) -> Self:
+        """The same task on some of its rows, which keep their folds."""
+        kept = {"data": self.data.iloc[rows], "y": self.y[rows], "folds": self.folds[rows]}
+        return replace(self, groups=codes_of(self.groups[rows], 0), **kept)
+
     def training(self, rows: Codes | slice = slice(None)) -> tuple[Dataset, Array]:
         """The inputs and labels of these rows, followed by any simulated ones."""
         data = self.data[self.data.having("channel", "condition", "group")].iloc[rows]
@@ -57,7 +64,8 @@ class Task:
         joined[_JOINT_GROUP] = np.append(self.groups[rows], -1 - self.simulated.groups)
         roles: dict[str, Role] = data.roles | {_JOINT_GROUP: "group"}
         y = np.append(self.y[rows], self.simulated.y)
-        return Dataset(joined, roles=roles, provenance=data.provenance), y
+        provenance = self.simulated.inputs.provenance | data.provenance
+        return Dataset(joined, roles=roles, provenance=provenance), y
 
 
 def assign_roles(
@@ -122,5 +130,7 @@ def make_task(
 
 
 def has_all_spectra(data: Dataset, channels: Sequence[str] | None = None) -> np.ndarray:
-    cells = data[list(data.having("channel") if channels is None else channels)].to_numpy()
-    return np.array([all(isinstance(cell, Spectrum) for cell in row) for row in cells], dtype=bool)
+    has_all = np.ones(len(data), dtype=bool)
+    for name in data.having("channel") if channels is None else channels:
+        has_all &= np.array([isinstance(cell, Spectrum) for cell in data[name].to_numpy()], bool)
+    return has_all

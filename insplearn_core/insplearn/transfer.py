@@ -44,7 +44,8 @@ def with_simulated(task: Task, simulated: Dataset) -> Task:
         spectra = [convention.apply(spectrum) for spectrum in simulated[source]]
         Grid.shared_by([*map(convention.apply, task.data[channel]), *spectra])
         columns[channel] = np.array(spectra)
-    rows = Dataset(columns, index=[f"simulated {name}" for name in simulated.index])
+    scale = {"target_scale": simulated.provenance.get("target_scale", "auto")}
+    rows = Dataset(columns, index="simulated " + simulated.index.astype(str), provenance=scale)
     note = (
         f"{len(y)} simulated samples were in every training set. "
         "The scores are of the measured samples alone."

@@ -13,5 +13,10 @@ def insplearn_data_sources() -> list[DataSource]:
             "insplearn_sim.source:SimulationFolder",
             "Spectra, couplings and descriptors of the dimers from `insplearn simulate`.",
             marker=MARKER,
-        )
+        ),
+        DataSource(
+            "pedot-dimers",
+            "insplearn_sim.source:PedotDimers",
+            "Simulated spectra and couplings of PEDOT dimers from annealed PEDOT:PSS boxes.",
+        ),
     ]

@@ -16,7 +16,7 @@ from insplearn.spectrum import Spectrum, Sticks
 from insplearn_sim.plugin import MARKER
 from insplearn_sim.records import read_record, write_record
 
-__all__ = ["CHANNEL", "SimulationFolder", "write_simulated"]
+__all__ = ["CHANNEL", "PedotDimers", "SimulationFolder", "write_simulated"]
 
 CHANNEL = "absorption"
 _FORMAT_VERSION = 1
@@ -30,20 +30,18 @@ _ROLES: dict[str, Role] = {
 }
 
 
-class SimulationFolder(Source):
+class _Dimers(Source):
     """Spectra are broadened from their sticks on loading, by default as the run was configured.
 
     `broadening_ev` is a full width at half maximum. `window_ev` may narrow the computed window.
     """
 
-    path: Path
     broadening_ev: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     line_shape: LineShape | None = None
     window_ev: tuple[float, float] | None = None
     step_ev: float = Field(default=0.001, gt=0, allow_inf_nan=False)
 
-    def load(self) -> Dataset:
-        file = self.path / MARKER if self.path.is_dir() else self.path
+    def _read(self, file: Path, location: str) -> Dataset:
         stored = read_record(file)
         if stored.get("dataset_format") != _FORMAT_VERSION:
             raise InputError(
@@ -52,7 +50,7 @@ class SimulationFolder(Source):
         settings = stored["settings"]
         width_ev = self.broadening_ev or settings["broadening_ev"]
         line_shape = self.line_shape or settings["line_shape"]
-        energies_ev = self._axis(*settings["window_ev"])
+        energies_ev = self._axis(location, *settings["window_ev"])
         metadata = {"level": settings["level"], "broadening_ev": width_ev, "line_shape": line_shape}
         ends = np.cumsum(stored["stick_counts"])[:-1]
         lines = np.split(stored["sticks"], ends, axis=1)
@@ -70,14 +68,16 @@ class SimulationFolder(Source):
             roles={name: role for name, role in _ROLES.items() if name in columns},
             provenance=stored["provenance"]
             | metadata
-            | {"source": "simulation", "location": str(self.path), "settings": settings},
+            | {"source": "simulation", "location": location, "settings": settings}
+            # A coupling is a magnitude that passes through zero, where its logarithm is noise.
+            | {"target_scale": "linear"},
         )
 
-    def _axis(self, computed_low: float, computed_high: float) -> Any:
+    def _axis(self, location: str, computed_low: float, computed_high: float) -> Any:
         low, high = self.window_ev or (computed_low, computed_high)
         if not 0 <= low < high <= computed_high:
             raise InputError(
-                f"{self.path}: window_ev must rise, and end by {computed_high:g} eV, the top of "
+                f"{location}: window_ev must rise, and end by {computed_high:g} eV, the top of "
                 "the computed window. For more, run the simulation again with a wider one."
             )
         points = int((high - low) / self.step_ev + 1e-6) + 1
@@ -86,6 +86,20 @@ class SimulationFolder(Source):
         axis = np.round(low + self.step_ev * np.arange(points), 12)
         axis.flags.writeable = False
         return axis
+
+
+class SimulationFolder(_Dimers):
+    path: Path
+
+    def load(self) -> Dataset:
+        return self._read(self.path / MARKER if self.path.is_dir() else self.path, str(self.path))
+
+
+class PedotDimers(_Dimers):
+    """The bundled run of the preset of the same name."""
+
+    def load(self) -> Dataset:
+        return self._read(Path(__file__).with_name("data") / "pedot-dimers.npz", "pedot-dimers")
 
 
 def write_simulated(

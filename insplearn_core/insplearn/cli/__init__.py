@@ -3,6 +3,7 @@
 Command modules import the library inside their functions, so that `--help` stays quick.
 """
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,15 @@ if TYPE_CHECKING:
 
     from insplearn.dataset import Dataset
 
-__all__ = ["NO_OPTIONS", "DataOptions", "Outcome", "comma_list", "frame_text", "text_table"]
+__all__ = [
+    "NO_OPTIONS",
+    "DataOptions",
+    "Outcome",
+    "comma_list",
+    "frame_text",
+    "text_table",
+    "to_json",
+]
 
 
 @dataclass(frozen=True)
@@ -78,3 +87,9 @@ def text_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
         "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
         for row in cells
     )
+
+
+def to_json(data: object) -> str:
+    """Strict JSON: arrays become lists, paths become text, and NaN becomes null."""
+    loose = json.dumps(data, default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v))
+    return json.dumps(json.loads(loose, parse_constant=lambda _: None))

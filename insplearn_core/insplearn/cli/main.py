@@ -10,7 +10,7 @@ from pkgutil import resolve_name
 
 from cyclopts import App, CycloptsError, Parameter
 
-from insplearn.cli import Outcome
+from insplearn.cli import Outcome, to_json
 from insplearn.errors import ComputationError, InputError
 from insplearn.progress import show_progress
 
@@ -37,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if outcome is not None:
             print(outcome.text, file=sys.stderr if as_json else sys.stdout, flush=True)
             if as_json:
-                print(_to_json(outcome.data), flush=True)
+                print(to_json(outcome.data), flush=True)
     except KeyboardInterrupt:
         return _fail("Interrupted.", 130, as_json)
     except BrokenPipeError:
@@ -90,12 +90,6 @@ def _app(wanted: str) -> App:
         with suppress(Exception):  # A broken plugin must not take the help down with it.
             app.command(resolve_name(target), name=name, sort_key=position)
     return app
-
-
-def _to_json(data: object) -> str:
-    """Strict JSON: arrays become lists, paths become text, and NaN becomes null."""
-    loose = json.dumps(data, default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v))
-    return json.dumps(json.loads(loose, parse_constant=lambda _: None))
 
 
 def _fail(message: str, status: int, as_json: bool) -> int:

@@ -134,7 +134,7 @@ def predict(
 
     check_writable([out] if out else [], overwrite=overwrite)
     loaded = load_model(model)
-    dataset = options.load(data, loaded.channels)
+    dataset = options.load(data, loaded.channels_to_read)
     table = loaded.predict(dataset, coverage, above=above)
     if out:
         write_csv(out, table)
@@ -176,7 +176,7 @@ def explain(
 
     check_writable([out] if out else [], overwrite=overwrite)
     loaded = load_model(model)
-    dataset = None if data is None else options.load(data, loaded.channels)
+    dataset = None if data is None else options.load(data, loaded.channels_to_read)
     found = loaded.explain(dataset, sample, target)
     headline = " ".join([*loaded.warnings, found.headline])
     if out:

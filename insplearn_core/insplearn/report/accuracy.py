@@ -9,6 +9,8 @@ from insplearn.report.page import COLOURS, Picture, drawing
 from insplearn.report.spectra import label_spectral_axis
 from insplearn.thresholds import GUESSES, ThresholdCurve
 
+__all__ = ["threshold_errors"]
+
 _MAX_ERROR_BARS = 300
 _MAX_BEST_SHOWN = 15
 _MAX_LEGEND = 8

@@ -14,6 +14,8 @@ from insplearn.report.spectra import draw_spectra, label_spectral_axis
 from insplearn.spectrum import Array, convert_axis
 from insplearn.units import XUnit
 
+__all__ = ["drivers_section"]
+
 _MAX_DRIVERS = 14
 _MAX_SHADED = 4
 _RAISES, _LOWERS = COLOURS[1], COLOURS[0]

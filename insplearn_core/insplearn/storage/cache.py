@@ -1,12 +1,13 @@
 """Fitted estimators as skops bytes. Only allow-listed types are ever imported or built."""
 
 import dataclasses
+import sys
 from collections.abc import Iterator
+from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
-import skops.io
 from sklearn.base import BaseEstimator
 from sklearn.gaussian_process.kernels import Kernel
 from sklearn.tree import BaseDecisionTree
@@ -16,6 +17,7 @@ from insplearn.registry import Registry
 # Plain parts of scikit-learn's estimators that skops does not vouch for by itself.
 _ALLOWED_NAMES = frozenset({"numpy.dtype", "sklearn.tree._tree.Tree"})
 _ALLOWED_MODULES = ("sklearn._loss.",)
+_ARRAY_SHIMS = [f"sklearn.externals.array_api_compat.{name}" for name in ("torch", "dask", "cupy")]
 
 
 class UnusableCacheError(Exception):
@@ -25,7 +27,7 @@ class UnusableCacheError(Exception):
 def dump(fitted: object) -> bytes:
     """Empty if a part holds something that skops cannot store; loading then refits."""
     try:
-        return bytes(skops.io.dumps(fitted))
+        return bytes(_skops().dumps(fitted))
     except (TypeError, ValueError, RecursionError):
         return b""
 
@@ -33,14 +35,27 @@ def dump(fitted: object) -> bytes:
 def restore(cache: bytes, registry: Registry) -> Any:
     if not cache:
         raise UnusableCacheError("the file holds no fitted estimator")
-    types = skops.io.get_untrusted_types(data=cache)
+    types = _skops().get_untrusted_types(data=cache)
     refused = [name for name in types if not _is_allowed(name, registry)]
     if refused:
         raise UnusableCacheError(f"it names {', '.join(refused)}, which is not on the allow-list")
-    fitted = skops.io.loads(cache, trusted=types)
+    fitted = _skops().loads(cache, trusted=types)
     for tree in _trees_in(fitted, set()):
         _check_tree(tree)
     return fitted
+
+
+@cache
+def _skops() -> Any:
+    """skops imports all of scikit-learn, whose unused shims would spend seconds on PyTorch."""
+    hidden: dict[str, Any] = {name: None for name in _ARRAY_SHIMS if name not in sys.modules}
+    sys.modules.update(hidden)
+    try:
+        import skops.io
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+    return skops.io
 
 
 def _is_allowed(name: str, registry: Registry) -> bool:

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 
+from insplearn.explanation import with_gaps_shared
 from insplearn.folds import codes_of
 from insplearn.spectrum import Array
 from insplearn.threads import map_in_threads
@@ -18,6 +19,8 @@ from insplearn_plugins.ensemble.weights import member_weights, trimmed
 # Variance among the middle members, as a share of the target's, that halves the reach of a poor
 # model's prediction. A good model keeps its reach, or it would understate the best samples.
 _HALVING_DISSENT = 0.09
+# The guards against chance are set for this many rows, and relax as the rows grow beyond it.
+_FEW_ROWS = 128
 
 
 class SpectralEnsemble(RegressorMixin, BaseEstimator):
@@ -28,6 +31,7 @@ class SpectralEnsemble(RegressorMixin, BaseEstimator):
     """
 
     inputs = ("channel", "condition", "feature")
+    plenty_ = 1.0  # Models stored in format 1 lack it.
 
     def __init__(self, random_state: int | None = None) -> None:
         self.random_state = random_state
@@ -39,14 +43,16 @@ class SpectralEnsemble(RegressorMixin, BaseEstimator):
         views = self.viewer_.look_while_fitting(X)
         bench = Bench(views, target, codes_of(groups, len(target)), rng)
         trials = bench.try_all(candidates(self.viewer_))
-        trees, tree_residuals = bench.grow_trees()
-        residuals = np.array([*(trial.residuals for trial in trials), tree_residuals])
+        forests, forest_residuals = zip(*bench.grow_forests(), strict=True)
+        residuals = np.array([*(trial.residuals for trial in trials), *forest_residuals])
+        self.plenty_ = max(1.0, len(target) / _FEW_ROWS)
+        offered = chances(trials, len(forests))
         weights, self.trust_, self.unexplained_ = member_weights(
-            residuals, bench.mean_residuals(), chances(trials), bench.judged_groups, rng
+            residuals, bench.mean_residuals(), offered, bench.judged_groups, self.plenty_, rng
         )
         kept = np.flatnonzero(weights)
         self.members_: list[KernelMember | TreeMember] = map_in_threads(
-            lambda number: bench.fit(trials[number]) if number < len(trials) else trees, kept
+            lambda i: bench.fit(trials[i]) if i < len(trials) else forests[i - len(trials)], kept
         )
         self.weights_, self.mean_ = weights[kept], float(target.mean())
         self.variance_ = float(target.var()) or 1.0
@@ -69,9 +75,7 @@ class SpectralEnsemble(RegressorMixin, BaseEstimator):
         shares = np.einsum("mr,mrp->rp", weights, own)
         # Members start from different baselines. The small gap that this leaves is shared out.
         baseline = self.trust_ * self.weights_ @ (self.baselines_ - self.mean_)
-        gaps = np.sum(weights * (votes - self.mean_), axis=0) - baseline - shares.sum(axis=1)
-        sizes = np.abs(shares) + 1e-300
-        shares += gaps[:, None] * (sizes / sizes.sum(axis=1, keepdims=True))
+        shares = with_gaps_shared(shares, np.sum(weights * (votes - self.mean_), axis=0) - baseline)
         return pd.DataFrame(shares, index=X.index, columns=self.viewer_.players_)
 
     def _votes(self, views: Views) -> Array:
@@ -81,5 +85,6 @@ class SpectralEnsemble(RegressorMixin, BaseEstimator):
         """They sum to less than one for a sample that the members cannot agree on."""
         weights = trimmed(self.weights_, votes)
         dissent = np.sum(weights * (votes - np.sum(weights * votes, axis=0)) ** 2, axis=0)
-        doubt = self.unexplained_ * (dissent / (_HALVING_DISSENT * self.variance_)) ** 2
+        halving = _HALVING_DISSENT * self.plenty_ * self.variance_
+        doubt = self.unexplained_ * (dissent / halving) ** 2
         return self.trust_ * weights / (1 + doubt)

@@ -22,8 +22,9 @@ from insplearn_plugins.ensemble.views import View, Viewer, Views
 
 NUMBERS = View("numbers")
 
-# Candidates are judged on this many rows, and fitted on a basis of that many, so cost stays linear.
-_MAX_JUDGED_ROWS = 300
+# Candidates are judged on half the rows, within these limits, and fitted on a basis of at most that
+# many, so that the cost stays linear.
+_JUDGED_ROWS = (300, 600)
 _MAX_BASIS_ROWS = 800
 
 _LINEAR = Kernel(linear=1)
@@ -78,14 +79,18 @@ def candidates(viewer: Viewer) -> list[Candidate]:
         summary = _summary(viewer)
         for kernel, screened in product((_LINEAR, _ROUGH), (False, True)):
             found.append(Candidate(summary, kernel, screened))
+    for view in _contributed(viewer):
+        found += [Candidate(view, kernel) for kernel in (_LINEAR, _SMOOTH, _ROUGH)]
     return found
 
 
-def chances(trials: list[Trial]) -> Array:
+def chances(trials: list[Trial], n_forests: int) -> Array:
     """For each trial, then the trees. Curves must not crowd the rest out by their number alone."""
     is_curve = np.array([trial.candidate.view.kind == "curve" for trial in trials], dtype=bool)
     of_curves = min(_CHANCE_OF_FEATURES, _OFFERED_CURVES / max(is_curve.sum(), 1))
-    return np.append(np.where(is_curve, of_curves, _CHANCE_OF_FEATURES), _CHANCE_OF_TREES)
+    return np.append(
+        np.where(is_curve, of_curves, _CHANCE_OF_FEATURES), [_CHANCE_OF_TREES] * n_forests
+    )
 
 
 class Bench:
@@ -94,7 +99,8 @@ class Bench:
     def __init__(self, views: Views, y: Array, groups: Codes, rng: np.random.Generator) -> None:
         self.views, self.y, self.groups, self.rng = views, y, groups, rng
         shuffled = rng.permutation(len(y))
-        self.rows, self.basis = (np.sort(shuffled[:n]) for n in (_MAX_JUDGED_ROWS, _MAX_BASIS_ROWS))
+        judged = int(np.clip(len(y) // 2, *_JUDGED_ROWS))
+        self.rows, self.basis = (np.sort(shuffled[:n]) for n in (judged, _MAX_BASIS_ROWS))
         self.judged_groups = codes_of(groups[self.rows], len(self.rows))
         self.blocks = rows_by_group_size(self.judged_groups)
         self.folds = list(
@@ -118,11 +124,15 @@ class Bench:
         others = (y.sum() - np.bincount(groups, y)) / (len(y) - np.bincount(groups))
         return y - others[groups]
 
-    def grow_trees(self) -> tuple[TreeMember, Array]:
+    def grow_forests(self) -> list[tuple[TreeMember, Array]]:
+        """One on everything, and one on the plugins' features, which the rest would drown."""
         viewer = self.views.viewer
         used = [NUMBERS, _summary(viewer)] if viewer.channels_ else [NUMBERS]
+        return [*map(self._grow, [used, *([NUMBERS, view] for view in _contributed(viewer))])]
+
+    def _grow(self, used: list[View]) -> tuple[TreeMember, Array]:
         table = np.hstack([self.views[view] for view in used])
-        n_numbers = len(viewer.numbers_)
+        n_numbers = len(self.views.viewer.numbers_)
         # A few conditions would rarely be tried among hundreds of spectral features.
         copies = max(0, table.shape[1] // (12 * n_numbers) - 1) if n_numbers else 0
         columns = np.concatenate([np.arange(table.shape[1]), np.tile(np.arange(n_numbers), copies)])
@@ -188,6 +198,11 @@ class Bench:
 
 def _summary(viewer: Viewer) -> View:
     return View("summary", tuple(range(len(viewer.sources_))))
+
+
+def _contributed(viewer: Viewer) -> list[View]:
+    sources = tuple(source for source, steps in viewer.featurizers_.items() if steps)
+    return [View("contributed", sources)] if sources else []
 
 
 def _scaling(candidate: Candidate, table: Array, y: Array) -> Scaling:

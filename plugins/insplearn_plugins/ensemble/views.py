@@ -36,7 +36,8 @@ class View:
     """A table to learn from.
 
     "curve" is a stretch of some sources, side by side. "peaks" and "summary" hold features of
-    those sources, and "numbers" the conditions and any features from earlier steps.
+    those sources, "contributed" only those from plugins, and "numbers" the conditions and any
+    features from earlier steps.
     """
 
     kind: str
@@ -116,7 +117,7 @@ class Viewer(BaseEstimator):
                 views.remember(len(self.sources_), partial(source.on_grid, cleaned))
                 self.sources_.append(source)
             steps = [AddFeatures(part).fit(alone) for part in _contributed("featurizer", modality)]
-            self.featurizers_[number] = steps
+            self.featurizers_[number] = [step for step in steps if step.names_]
 
     def _add_bands(self, source: Source) -> Codes:
         """The player, in explanations, that each of a source's points counts towards."""
@@ -154,7 +155,7 @@ class Views:
         if view.kind == "numbers":
             values = self.remember(view, lambda: numbers_of(self.X).to_numpy())
             return values, len(self.viewer.bands_) + np.arange(values.shape[1])
-        make = {"curve": self._curve, "peaks": self._peaks, "summary": self._summary}[view.kind]
+        make = getattr(self, f"_{view.kind}")
         blocks = [block for source in view.sources for block in make(view, source)]
         if len(blocks) == 1:
             return blocks[0]
@@ -201,10 +202,15 @@ class Views:
             blocks = [(table, self._players_along(source, table.shape[1])) for table in tables]
             for smoothing in _PEAK_SMOOTHINGS:
                 blocks += self._peaks(View("peaks", smoothing=smoothing), source)
-            steps = self.viewer.featurizers_.get(source, [])
-            return blocks + [self._contributed_features(step, source) for step in steps]
+            return blocks + self._contributed(view, source)
 
         return self.remember(("summary", source), measure)
+
+    def _contributed(self, view: View, source: int) -> list[tuple[Array, Codes]]:
+        steps = self.viewer.featurizers_.get(source, [])
+        return self.remember(
+            ("contributed", source), lambda: [self._contributed_features(s, source) for s in steps]
+        )
 
     def _contributed_features(self, step: AddFeatures, source: int) -> tuple[Array, Codes]:
         values = step.transform(as_dataset(self.X[step.columns_]))[step.names_].to_numpy(

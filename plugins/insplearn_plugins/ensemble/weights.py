@@ -17,7 +17,12 @@ _TRIMMED_SHARE = 0.2
 
 
 def member_weights(
-    residuals: Array, of_mean: Array, chances: Array, groups: Codes, rng: np.random.Generator
+    residuals: Array,
+    of_mean: Array,
+    chances: Array,
+    groups: Codes,
+    plenty: float,
+    rng: np.random.Generator,
 ) -> tuple[Array, float, float]:
     """Weights that sum to one, the trust that they earn, and the share of variance they leave.
 
@@ -25,7 +30,7 @@ def member_weights(
     random, is offered each member by its chance, and picks a few greedily. The last two come from
     groups that a round did not see, as the best of many always looks good on those that chose it.
     """
-    damped = residuals * _outlier_damping(residuals)
+    damped = residuals * _outlier_damping(residuals, plenty)
     n_groups = groups.max() + 1
     emphasis = rng.exponential(size=(_ROUNDS, n_groups))[:, groups]
     weights = _select(damped, emphasis, chances, rng).sum(axis=0)
@@ -56,11 +61,14 @@ def trimmed(weights: Array, votes: Array) -> Array:
     return np.take_along_axis(kept / kept.sum(axis=0), np.argsort(order, axis=0), axis=0)
 
 
-def _outlier_damping(residuals: Array) -> Array:
-    """Huber's weights for rows that every good member gets wrong, as with a bad label."""
+def _outlier_damping(residuals: Array, plenty: float) -> Array:
+    """Huber's weights for rows that every good member gets wrong, as with a bad label.
+
+    The limit grows as the root of `plenty`, or the weights would never learn a real heavy tail.
+    """
     errors = np.mean(residuals**2, axis=1)
     consensus = np.median(residuals[np.argsort(errors, kind="stable")[:_CONSENSUS_SIZE]], axis=0)
-    limit = _HUBER_SIGMAS * np.sqrt(errors.min()) or np.inf
+    limit = _HUBER_SIGMAS * np.sqrt(plenty * errors.min()) or np.inf
     return 1 / np.sqrt(np.maximum(1, np.abs(consensus) / limit))
 
 

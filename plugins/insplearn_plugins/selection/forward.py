@@ -12,9 +12,9 @@ from sklearn.preprocessing import scale
 from sklearn.utils.validation import validate_data
 
 from insplearn.charts import Chart
-from insplearn.folds import group_keywords
 from insplearn.scorers import make_scorer
 from insplearn.shapley import shap_values
+from insplearn.steps import group_keywords
 
 _MAX_EXPLAINED_ROWS = 200
 
