@@ -8,6 +8,10 @@ nav:
   - Recipes: recipes.md
   - Preprocessing: preprocessing.md
   - Vibronic features: vibronic-features.md
+  - Bayesian models: bayesian.md
+  - From a simulation to a model: from-simulation.md
+  - The pedot-dimers data set: pedot-dimers.md
+  - The coupling study: study.md
   - Simulation: simulation.md
   - Force field: force-field.md
   - Couplings and spectra: couplings.md
@@ -16,3 +20,4 @@ nav:
   - Benchmarks: benchmarks.md
   - Model file: model-file.md
   - Plugins: plugins.md
+  - Architecture: architecture.md

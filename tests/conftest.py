@@ -46,6 +46,17 @@ max_temperature_error = 0.5
 """
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """Tests that go through every installed part meet the networks too."""
+    try:
+        return (yield)
+    except insplearn.InputError as error:
+        if "insplearn[bayes]" in str(error):
+            pytest.skip("PyTorch is not installed")
+        raise
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of outside data, which lies beside the project and is never part of it."""

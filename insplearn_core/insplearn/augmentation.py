@@ -41,10 +41,10 @@ class Augmentation(BaseModel):
     def apply(self, data: Dataset, y: Array, seed: int) -> tuple[Dataset, Array]:
         """Copies keep their sample's name, so that no inner fold parts them from it."""
         rng = np.random.default_rng(seed)
-        copies = _settled(data).iloc[np.tile(np.arange(len(data)), self.copies)]
+        copies = _with_units(data).iloc[np.tile(np.arange(len(data)), self.copies)]
         if self.broadening_ev:
-            log_widths = rng.uniform(*sorted(np.log(self.broadening_ev)), len(copies))
-            copies = with_broadening(copies, np.exp(log_widths))
+            low, high = sorted(np.log(self.broadening_ev))
+            copies = with_broadening(copies, np.exp(rng.uniform(low, high, len(copies))))
         shares = 10 ** rng.uniform(-2, 0, (len(copies), 2))
         copies = _noisy(copies, shares * [self.noise, self.detector_noise], rng)
         joined = Dataset(pd.concat([data, copies]), roles=data.roles, provenance=data.provenance)
@@ -53,7 +53,7 @@ class Augmentation(BaseModel):
 
 def with_broadening(data: Dataset, width_ev: float | Array) -> Dataset:
     """Simulated spectra at this line width, and measured ones blurred by it."""
-    data, widths = _settled(data), np.broadcast_to(width_ev, len(data))
+    data, widths = _with_units(data), np.broadcast_to(width_ev, len(data))
     return data.assign(
         **{name: list(map(rebroadened, data[name], widths)) for name in data.having("channel")}
     )
@@ -76,10 +76,14 @@ def _noisy(data: Dataset, levels: Array, rng: np.random.Generator) -> Dataset:
     )
 
 
-def _settled(data: Dataset) -> Dataset:
-    """With a stated unit, and as absorbance: that is what a line's width applies to."""
+def _with_units(data: Dataset) -> Dataset:
+    """Each spectrum with its unit stated. Its quantity stays, since that is what a slit blurs."""
     channels = data.having("channel")
     if not channels:
         raise InputError("Only spectra can be broadened or made noisy, and there are none.")
-    table = Inputs().fit(data[channels]).transform(data[channels])
-    return data.assign(**{name: table[name].to_numpy() for name in channels})
+    return data.assign(
+        **{
+            name: [s if s.x_unit else s.replace(x_unit=convention.x_unit) for s in data[name]]
+            for name, convention in Inputs().fit(data[channels]).conventions_.items()
+        }
+    )

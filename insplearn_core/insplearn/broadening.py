@@ -56,7 +56,9 @@ def _blurred(energies_ev: Array, values: Array, width_ev: float) -> Array:
     from scipy.signal import fftconvolve  # Slow to import, and predicting never needs it.
 
     order = np.argsort(energies_ev)
-    even, step = np.linspace(*energies_ev[order[[0, -1]]], 4 * len(values) - 3, retstep=True)
+    even, step = np.linspace(
+        energies_ev.min(), energies_ev.max(), 4 * len(values) - 3, retstep=True
+    )
     offsets = step * np.arange(1 - len(even), len(even))
     line = broaden(Sticks((0.0,), (1.0,)), offsets, width_ev, "gaussian")
     rows = np.array([np.interp(even, energies_ev[order], values[order]), np.ones(len(even))])

@@ -11,6 +11,7 @@ from insplearn import extras as checks
 from insplearn.checking import check
 from insplearn.dataset import Dataset, numbers_of
 from insplearn.errors import InputError, choose
+from insplearn.estimator import RecipeRegressor
 from insplearn.evaluation import Evaluation
 from insplearn.inputs import Inputs, numbers_in
 from insplearn.intervals import DEFAULT_COVERAGE, Calibration, check_coverage
@@ -19,6 +20,7 @@ from insplearn.model import Model, TargetModel, train
 from insplearn.recipe import Recipe, load_recipe
 from insplearn.registry import Registry
 from insplearn.result import Result
+from insplearn.spectrum import Array
 from insplearn.task import Task, assign_roles, make_task
 from insplearn.thresholds import threshold_curve
 from insplearn.transfer import with_simulated
@@ -78,12 +80,6 @@ def fit(
         is_log = fitted.is_log_
         calibration = Calibration.learn(task.y, held.predicted, held.spread, task.groups, is_log)
         error = rmse(task.y, held.predicted)
-        rivals = {"mean": mean_predictions(task.y, task.folds)}
-        if baselines:
-            measured = replace(task, simulated=None)
-            rivals = baseline_predictions(measured, seed, registry)
-            if task.simulated:
-                rivals["measured_alone"] = hold_out(estimator, measured, "Measured alone").predicted
         evaluations[task.target] = found = Evaluation(
             task=task,
             predicted=held.predicted,
@@ -91,7 +87,9 @@ def fit(
             coverage_asked=coverage,
             is_log=is_log,
             thresholds=threshold_curve(task, held, is_log),
-            baseline_predictions=rivals,
+            baseline_predictions=_baselines(estimator, task, seed, registry)
+            if baselines
+            else {"mean": mean_predictions(task.y, task.folds)},
             doubtful_labels=checks.doubtful_labels(task, held.predicted, held.spread, is_log),
             reference_features=reference,
             batch=checks.batch_score(estimator, task, *batches) if batches else None,
@@ -123,6 +121,17 @@ def _in_order_given(targets: list[str], given: str | Sequence[str] | None) -> li
     if given is None or isinstance(given, str):
         return targets
     return list(dict.fromkeys(choose(name, targets, "target") for name in given))
+
+
+def _baselines(
+    estimator: RecipeRegressor, task: Task, seed: int, registry: Registry | None
+) -> dict[str, Array]:
+    """None of them sees a simulated sample."""
+    measured = replace(task, simulated=None)
+    rivals = baseline_predictions(measured, seed, registry)
+    if task.simulated:
+        rivals["measured_alone"] = hold_out(estimator, measured, "Measured alone").predicted
+    return rivals
 
 
 def _notes(task: Task, calibration: Calibration, coverage: float) -> list[str]:

@@ -70,7 +70,7 @@ def _bonded_lines(terms: Terms) -> Iterator[str]:
     graph = coo_array((np.ones(len(terms.bonds)), np.transpose(list(terms.bonds))))
     graph.resize((len(terms.chain),) * 2)
     bonds_apart = dijkstra(graph, directed=False, limit=3)
-    yield from (line(pair, 1) for pair in np.argwhere(np.triu(bonds_apart == 3)))
+    yield from (line(pair, 1) for pair in np.argwhere(np.triu(bonds_apart == 3)).tolist())
     yield "[ angles ]"
     yield from (line(atoms, 1, np.degrees(rest), k) for atoms, (rest, k) in terms.angles.items())
     yield "[ dihedrals ]"

@@ -33,6 +33,14 @@ _THREAD_VARIABLES = (
     "NUMBA_NUM_THREADS",
     "OPENMM_CPU_THREADS",
 )
+# With no dashboard to feed, these only take time from the jobs, which fill every core.
+_QUIET_DASK = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
+    "distributed.worker.memory.monitor-interval": "10s",
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+}
 _QUEUES = {"slurm": "SLURMCluster", "pbs": "PBSCluster"}
 
 
@@ -135,10 +143,13 @@ class DaskWorkers:
     def map(self, tasks: Sequence[Task], tick: Callable[[], None], memory_gb: float) -> Outcomes:
         self._client = self._client or self._connect()
         futures = self._client.map(_run_on_dask, tasks, pure=False)
-        running = dict(enumerate(futures))
+        running, has_news = dict(enumerate(futures)), threading.Event()
+        for future in futures:
+            future.add_done_callback(lambda _: has_news.set())
         try:
             while running:
-                time.sleep(_POLL_S / 5)
+                has_news.wait(_POLL_S)
+                has_news.clear()
                 tick()
                 for index in [index for index, future in running.items() if future.done()]:
                     try:
@@ -176,17 +187,19 @@ class DaskWorkers:
 
 def local_cluster(count: int) -> Any:
     """Single-threaded workers that listen on loopback only, with no dashboard."""
+    from dask import config
     from distributed import LocalCluster
 
-    return LocalCluster(
-        n_workers=count,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        worker_dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-        memory_limit=0,
-    )
+    with config.set(_QUIET_DASK):
+        return LocalCluster(
+            n_workers=count,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            worker_dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            memory_limit=0,
+        )
 
 
 def queue_cluster(path: Path) -> Any:

@@ -59,3 +59,11 @@ def test_training_across_widths_and_noise_holds_on_a_poorer_instrument(films, ne
 def test_an_empty_augment_table_is_refused():
     with pytest.raises(InputError, match="broadening_ev, noise or"):
         insplearn.load_recipe({"augment": {"copies": 2}, "model": {"name": "ridge"}})
+
+
+def test_copies_leave_the_quantity_that_new_files_are_read_in(films):
+    dark = [s.replace(y=10**-s.y, quantity="transmittance") for s in films["postanneal"]]
+    recipe = {"augment": {"noise": 0.001}, "model": {"name": "bayesian-linear"}}
+    model = insplearn.fit(films.assign(postanneal=dark), recipe=recipe, baselines=False).model
+    unstated = films.assign(postanneal=[s.replace(quantity=None) for s in dark])
+    np.testing.assert_allclose(*(model.predict(d)["predicted"] for d in (unstated, films)))

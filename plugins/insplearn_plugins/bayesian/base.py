@@ -129,7 +129,7 @@ class BayesianModel(RegressorMixin, BaseEstimator):
     def _at_means(self, table: Array) -> Array:
         raise NotImplementedError
 
-    def _normals(self, size: int) -> Array:
+    def _normals(self, size: int) -> np.ndarray:
         """The same for every call, and in opposite pairs, which cancels half of their error."""
         half = np.random.default_rng(self.seed_).standard_normal((DRAWS // 2, size), np.float32)
         return np.stack([half, -half], axis=1).reshape(DRAWS, size)

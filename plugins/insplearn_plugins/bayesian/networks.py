@@ -141,8 +141,9 @@ class BayesianPcaMlp(BayesianMlp):
         if count:
             _, sizes, axes = randomized_svd(spectral, count, random_state=self.seed_)
             # Half-way to whitening: small components count, but noise does not rival the signal.
-            scales = np.sqrt(sizes * sizes.mean() / len(table)) + 1e-6
-            self.axes_ = axes.T / scales
+            # A component that the training rows hardly span may be large in a new row.
+            typical = sizes.mean() or 1
+            self.axes_ = axes.T / np.sqrt(np.maximum(sizes, typical / 4) * typical / len(table))
         return super()._learn(table, y, parts, settings)
 
     def _arranged(self, table: Array) -> list[np.ndarray]:

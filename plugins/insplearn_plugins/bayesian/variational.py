@@ -156,7 +156,14 @@ class _Adam:
     def __init__(self, state: Tensor, learning_rate: float) -> None:
         self.gradient, first, second = torch.zeros((3, *state.shape), device=state.device)
         count = torch.zeros((), device=state.device)
-        self._tensors = [state], [self.gradient], [first], [second], [], [count]
+        self._tensors: list[list[Tensor]] = [
+            [state],
+            [self.gradient],
+            [first],
+            [second],
+            [],
+            [count],
+        ]
         self._options = {"lr": learning_rate, "beta1": 0.9, "beta2": 0.99, "eps": 1e-8}
         self.count = 0
 

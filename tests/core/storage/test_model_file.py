@@ -10,8 +10,7 @@ from sklearn.preprocessing import FunctionTransformer
 import insplearn
 from insplearn import InputError, load_model, save_model
 from insplearn.registry import installed
-
-STORED = Path(__file__).parent / "format-1.insplearn"
+from insplearn.storage.model_file import FORMAT_VERSION
 
 
 @pytest.fixture
@@ -97,10 +96,13 @@ def test_a_truncated_file_is_called_damaged(saved, share):
         load_model(saved)
 
 
-def test_a_model_in_format_1_still_opens():
-    """The file holds a ridge model of twelve synthetic films. Never write it again."""
-    model = load_model(STORED)
-    with zipfile.ZipFile(STORED) as archive:
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_model_in_each_format_still_opens(version):
+    """Each file holds a linear model of twelve synthetic films. Never write one again."""
+    path = Path(__file__).with_name(f"format-{version}.insplearn")
+    model = load_model(path)
+    with zipfile.ZipFile(path) as archive:
         stored = json.loads(archive.read("manifest.json"))["targets"][0]["reference_predictions"]
-    predicted = model.predict(model.part_for(None).training)["predicted"]
-    np.testing.assert_allclose(predicted, stored, rtol=1e-6)
+    found = model.predict(model.part_for(None).training, above=stored[0])
+    np.testing.assert_allclose(found["predicted"], stored, rtol=1e-6)
+    assert 0.2 < found["probability"][0] < 0.8
