@@ -158,6 +158,7 @@ def real_dimers(runner: Runner) -> Iterator[str]:
             "HOMO (meV)": [1000 * one.couplings.coupling_ev for one in results],
             "LUMO (meV)": [1000 * one.couplings.lumo_coupling_ev for one in results],
             "splitting (meV)": [1000 * one.splitting_coupling_ev for one in results],
+            "splitting's gap (meV)": [1000 * one.splitting_gap_ev for one in results],
             "band (eV)": [band_ev(one.sticks) for one in results],
         }
         yield "; ".join(f"{name} dft {a:.2f}, fast {b:.2f}" for name, (a, b) in values.items())
@@ -165,6 +166,16 @@ def real_dimers(runner: Runner) -> Iterator[str]:
             f"  with the dimer's density converged: HOMO {1000 * relaxed.coupling_ev:.2f}, "
             f"LUMO {1000 * relaxed.lumo_coupling_ev:.2f}"
         )
+
+
+def long_dimers(runner: Runner) -> Iterator[str]:
+    """Every pair among six neighbouring 8-unit chains of pedot-dimers, which no calibration saw."""
+    pairs = [split_molecules(one, 106, (2, 2)) for one in read_dimers(HERE / "check-dimers.extxyz")]
+    tuned, fast = (couplings_mev(runner, level, pairs) for level in ("dft", "fast"))
+    for name, wanted, found in zip(("HOMO", "LUMO"), tuned.T, fast.T, strict=True):
+        scores = agreement(wanted, found)
+        yield f"{name} (meV): dft {wanted.round(1)}, fast {found.round(1)}"
+        yield f"  Spearman {scores['spearman']:.3f}, median factor {scores['median_factor']:.2f}"
 
 
 def dft_speed(_: Runner) -> Iterator[str]:
@@ -217,6 +228,7 @@ SECTIONS = {
         fast_speed,
         small_couplings,
         real_dimers,
+        long_dimers,
         stack_couplings,
         excitations,
     )

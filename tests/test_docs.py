@@ -42,7 +42,8 @@ def follow(cli, tmp_path, monkeypatch):
     "page", ["index.md", "reference.md", "plugins.md", "bayesian.md", "from-simulation.md"]
 )
 def test_the_commands_and_code_of_a_page_run(page, follow):
-    assert (found := blocks(page, "sh|python"))
+    found = blocks(page, "sh|python")
+    assert found
     for block in found:
         follow(block)
 
