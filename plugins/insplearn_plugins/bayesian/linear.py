@@ -7,14 +7,14 @@ import numpy as np
 from insplearn.spectrum import Array
 from insplearn_plugins.bayesian.base import BayesianModel, Parts
 
-_RATIOS = 10 ** np.arange(-9, 3, 0.1)
+_RATIOS = 10 ** np.arange(-8, 3, 0.25)
 
 
 class BayesianLinear(BayesianModel):
     """A Gaussian prior on each weight, and Gaussian noise.
 
     `regularisation` is the noise's variance over the prior's, for each training row. By default it
-    is the one of greatest marginal likelihood.
+    is the best on held-out groups: the marginal likelihood overfits where errors have heavy tails.
     """
 
     sees_curvatures = False
@@ -32,24 +32,16 @@ class BayesianLinear(BayesianModel):
         self.random_state = random_state
 
     def _learn(self, table: Array, y: Array, parts: Parts, settings: dict[str, Any]) -> float:
-        errors = []
+        ratios = np.atleast_1d(settings["regularisation"] or _RATIOS)
+        errors = np.zeros(len(ratios))
         for train, test in parts:
-            self._solve(table[train], y[train], settings["regularisation"])
-            errors.append(np.mean((y[test] - self._at_means(table[test])) ** 2))
-        self._solve(table, y, settings["regularisation"])
-        return float(np.mean(errors))
-
-    def _solve(self, table: Array, y: Array, regularisation: float | None) -> None:
-        variances, directions = np.linalg.eigh(table.T @ table)
-        moments = y @ table @ directions
-        ratios = len(y) * (_RATIOS if regularisation is None else np.array([regularisation]))
-        precisions = np.maximum(variances, 0) + ratios[:, None]
-        noises = np.maximum(y @ y - np.sum(moments**2 / precisions, axis=1), 1e-12) / len(y)
-        best = np.argmin(len(y) * np.log(noises) + np.log(precisions / ratios[:, None]).sum(axis=1))
-        self.noise_ = float(np.sqrt(noises[best]))
-        self.weights_ = directions @ (moments / precisions[best])
+            weights = _posteriors(table[train], y[train], ratios)[0]
+            errors += np.sum((weights @ table[test].T - y[test]) ** 2, axis=1) / len(y)
+        (self.weights_,), (precisions,), directions = _posteriors(table, y, ratios[[errors.argmin()]])
+        self.noise_ = float(np.sqrt(max(y @ (y - table @ self.weights_), 1e-12) / len(y)))
         # The symmetric root of the covariance does not hang on the eigenvectors' signs.
-        self.root_ = (directions * self.noise_ / np.sqrt(precisions[best])) @ directions.T
+        self.root_ = (directions * self.noise_ / np.sqrt(precisions)) @ directions.T
+        return float(errors.min())
 
     def _draws(self, table: Array) -> tuple[Array, Array]:
         means = (self.weights_ + self._normals(len(self.weights_)) @ self.root_) @ table.T
@@ -57,3 +49,10 @@ class BayesianLinear(BayesianModel):
 
     def _at_means(self, table: Array) -> Array:
         return table @ self.weights_
+
+
+def _posteriors(table: Array, y: Array, ratios: Array) -> tuple[Array, Array, Array]:
+    """For each ratio, the mean weights and the precisions times the noise; then their axes."""
+    variances, directions = np.linalg.eigh(table.T @ table)
+    precisions = np.maximum(variances, 0) + len(y) * ratios[:, None]
+    return (y @ table @ directions / precisions) @ directions.T, precisions, directions

@@ -27,6 +27,7 @@ RECIPES = (
     "ga-auc",
     "bayesian-cnn-robust",
     "robust",
+    "any-width",
 )
 TARGETS = ("coupling_ev", "splitting_coupling_ev")
 RANDOM, BOXES = "random dimers", "whole boxes"

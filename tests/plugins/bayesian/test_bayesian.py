@@ -25,10 +25,11 @@ def line():
 
 def test_the_linear_posterior_is_scikit_learns(line):
     X, y = line
-    ours, stock = BayesianLinear(random_state=0).fit(X, y), BayesianRidge().fit(X, y)
+    stock = BayesianRidge().fit(X, y)
+    ours = BayesianLinear(stock.lambda_ / stock.alpha_ / len(y), random_state=0).fit(X, y)
     expected, spread = stock.predict(3 * X, return_std=True)
     mean, found = ours.predict(3 * X, return_std=True)
-    np.testing.assert_allclose(mean, expected, atol=0.01 * expected.std() * 3)
+    np.testing.assert_allclose(mean, expected, atol=1e-4)
     np.testing.assert_allclose(found, spread, rtol=0.15)
 
 
