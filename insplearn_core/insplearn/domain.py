@@ -1,5 +1,6 @@
 """Says why a sample is unlike the training set."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -24,7 +25,9 @@ _TOLERANCE = 1.6
 _STRENGTH_TOLERANCE = 2.0
 _NOISE_TOLERANCE = 3.0
 # As a share of the signal. Rounding and interpolation alone leave this much.
-_HARMLESS_NOISE = 3e-5
+_HARMLESS_NOISE = 2e-5
+_SHARPNESS_TOLERANCE = 1.15
+_CLEAR_CURVATURE = 100
 _CONDITION_MARGIN = 0.1
 
 
@@ -58,13 +61,20 @@ class DomainCheck(BaseEstimator):
 
 
 class _ChannelDomain(BaseEstimator):
-    noise_ = np.inf  # Models stored in format 1 lack it.
+    # Models stored in format 1 lack these two.
+    noise_ = np.inf
+    sharpness_: Sequence[float] = (0, np.inf)
 
     def fit(self, spectra: list[Spectrum], groups: Codes) -> Self:
         self.grid_ = Grid.shared_by(spectra, max_size=_GRID_POINTS)
         strengths, noises, *views = self._views(spectra)
         self.strengths_ = np.array([strengths.min(), np.median(strengths), strengths.max()])
         self.noise_ = max(float(np.quantile(noises, 0.95)), _HARMLESS_NOISE)
+        sharpness = _sharpness(views[1])
+        # Where noise makes much of the curvature, a cleaner scan would seem broader.
+        if np.median(sharpness) > _CLEAR_CURVATURE * np.median(noises):
+            low, high = np.quantile(sharpness, [0.01, 0.99]).tolist()
+            self.sharpness_ = [low / _SHARPNESS_TOLERANCE, high * _SHARPNESS_TOLERANCE]
         self.clipped_share_ = float(np.quantile([self._clipped_share(s) for s in spectra], 0.95))
         rows = np.random.default_rng(0).permutation(len(spectra))[:_MAX_ROWS]
         self.shapes_ = [_ShapeDomain().fit(view[rows], groups[rows]) for view in views]
@@ -74,7 +84,7 @@ class _ChannelDomain(BaseEstimator):
         strengths, noises, *views = self._views(spectra)
         weakest, usual, strongest = self.strengths_
         measured = [shape.excess(view) for shape, view in zip(self.shapes_, views, strict=True)]
-        reasons = []
+        reasons, sharpness, (broadest, sharpest) = [], _sharpness(views[1]), self.sharpness_
         for row, (spectrum, strength) in enumerate(zip(spectra, strengths, strict=True)):
             excess, worst_point = max((excess[row], where[row]) for excess, where in measured)
             if strength * _STRENGTH_TOLERANCE < weakest or strength == 0:
@@ -88,6 +98,9 @@ class _ChannelDomain(BaseEstimator):
             elif excess > 1:
                 place = f"{self.grid_.x[worst_point]:.4g} {self.grid_.x_unit}"
                 reason = f"has an unfamiliar shape, most of all near {place}"
+            elif not broadest <= sharpness[row] <= sharpest:
+                kind = "broader" if sharpness[row] < broadest else "sharper"
+                reason = f"has {kind} bands than those in training"
             else:
                 reason = ""
             reasons.append(reason)
@@ -173,6 +186,11 @@ class _ConditionDomain(BaseEstimator):
             for row in np.flatnonzero(~is_known):
                 reasons[row].append(f"{name} is none of {', '.join(labels)}")
         return reasons
+
+
+def _sharpness(unit_slopes: Array) -> Array:
+    """Curvature over slope, which goes as one over the width of the bands."""
+    return np.linalg.norm(np.diff(unit_slopes, axis=1), axis=1)
 
 
 def _unit_shapes(values: Array) -> Array:

@@ -36,7 +36,8 @@ def test_a_simulated_model_takes_files_of_any_height_and_flags_strange_ones(
     scales = np.geomspace(0.005, 0.05, 30)
     alike = list(map(absorbance, new["absorption"], scales))
     noisy = alike[-1] + np.random.default_rng(0).normal(0, 0.003, len(NM))
-    sheet = write_lab(tmp_path / "lab", [*alike, noisy, NM / 2000, 0 * NM])
+    blurred = broaden(new["absorption"].iloc[0].sticks, 1239.841984 / NM, 0.15) / 50
+    sheet = write_lab(tmp_path / "lab", [*alike, noisy, blurred, NM / 2000, 0 * NM])
     run = cli("predict", tmp_path / "model", sheet, "--above", 0.01)
     found = pd.DataFrame(run.data["predictions"])
     direct = model.predict(new)["predicted"]
@@ -44,6 +45,7 @@ def test_a_simulated_model_takes_files_of_any_height_and_flags_strange_ones(
     assert found["in_domain"][:30].mean() > 0.8
     assert not found["in_domain"][30:].any()
     assert "noise" in found["reason"][30]
+    assert "broader" in found["reason"][31]
 
 
 def test_simulated_samples_help_and_are_never_scored(dimers, band_recipe, tmp_path):

@@ -37,7 +37,9 @@ class BayesianLinear(BayesianModel):
         for train, test in parts:
             weights = _posteriors(table[train], y[train], ratios)[0]
             errors += np.sum((weights @ table[test].T - y[test]) ** 2, axis=1) / len(y)
-        (self.weights_,), (precisions,), directions = _posteriors(table, y, ratios[[errors.argmin()]])
+        (self.weights_,), (precisions,), directions = _posteriors(
+            table, y, ratios[[errors.argmin()]]
+        )
         self.noise_ = float(np.sqrt(max(y @ (y - table @ self.weights_), 1e-12) / len(y)))
         # The symmetric root of the covariance does not hang on the eigenvectors' signs.
         self.root_ = (directions * self.noise_ / np.sqrt(precisions)) @ directions.T

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from matplotlib.ticker import LogLocator
 
 from insplearn.dataset import Dataset
 from insplearn.report.accuracy import threshold_errors
@@ -38,7 +39,13 @@ def study_report(found: Study) -> str:
     by_recipe = dict(iter(found.instruments.groupby("recipe", sort=False)))
     sections = [
         Section("The data", found.data.provenance.get("notes", []), [], [_histograms(found.data)]),
-        Section("Accuracy", [method, _PAPER], [score_table(found)], pictures),
+        Section("Accuracy", [method, _PAPER], [], pictures),
+        *(
+            Section(f"{target}, with {protocol} held out", [], [table.iloc[:, 2:]])
+            for (target, protocol), table in score_table(found).groupby(
+                ["Target", "Held out"], sort=False
+            )
+        ),
         *_checks(by_recipe, found.learning_curve, found.labels),
     ]
     if found.bands is not None:
@@ -93,13 +100,15 @@ def _case(broadening_ev: float | None, noise: float) -> str:
 def _broadening(instruments: Mapping[str, pd.DataFrame]) -> Picture:
     with drawing("broadening", "Held-out accuracy against line width.", (8.4, 4.4)) as picture:
         axes = picture.figure.subplots()
-        for name, table in instruments.items():
+        for number, (name, table) in enumerate(instruments.items()):
             rows = table.dropna(subset="broadening_ev")
-            axes.plot(1000 * rows["broadening_ev"], rows["r2"], "o-", label=name)
+            style = "o-" if number < len(COLOURS) else "s--"
+            axes.plot(1000 * rows["broadening_ev"], rows["r2"], style, label=name)
         highest = max(table["r2"].max() for table in instruments.values())
         axes.set(xscale="log", xlabel="Broadening (meV)", ylabel="R²")
         axes.set_ylim(_LOWEST_R2_SHOWN, max(highest, 0) + 0.05)
         axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_minor_formatter("")
         picture.figure.legend(loc="outside right center")
     return picture
 
@@ -120,6 +129,9 @@ def _histograms(data: Dataset) -> Picture:
             values = data[name][data[name] > 0].to_numpy(dtype=float)
             axes.hist(values, 10 ** np.histogram_bin_edges(np.log10(values), 40))
             axes.set(xscale="log", xlabel=name, title=f"{len(values):,} dimers")
+            axes.xaxis.set_major_locator(LogLocator(numticks=4))
+            axes.xaxis.set_major_formatter("{x:g}")
+            axes.xaxis.set_minor_formatter("")
         panels[0].set_ylabel("Dimers")
     return picture
 

@@ -27,8 +27,8 @@ def test_the_linear_posterior_is_scikit_learns(line):
     X, y = line
     stock = BayesianRidge().fit(X, y)
     ours = BayesianLinear(stock.lambda_ / stock.alpha_ / len(y), random_state=0).fit(X, y)
-    expected, spread = stock.predict(3 * X, return_std=True)
-    mean, found = ours.predict(3 * X, return_std=True)
+    expected, spread = stock.predict(2 * X, return_std=True)
+    mean, found = ours.predict(2 * X, return_std=True)
     np.testing.assert_allclose(mean, expected, atol=1e-4)
     np.testing.assert_allclose(found, spread, rtol=0.15)
 

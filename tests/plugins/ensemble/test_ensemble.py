@@ -97,7 +97,7 @@ def test_two_modalities_and_a_category_all_enter_one_model():
 
 
 def test_more_rows_than_the_basis_holds_are_all_used(monkeypatch):
-    monkeypatch.setattr("insplearn_plugins.ensemble.library._MAX_JUDGED_ROWS", 30)
+    monkeypatch.setattr("insplearn_plugins.ensemble.library._JUDGED_ROWS", (30, 30))
     monkeypatch.setattr("insplearn_plugins.ensemble.library._MAX_BASIS_ROWS", 40)
     rng = np.random.default_rng(0)
     heights = rng.uniform(0.2, 1, (250, 3))
