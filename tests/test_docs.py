@@ -76,6 +76,12 @@ def test_the_closed_loop_runs_with_a_spreadsheet_and_with_a_robot(follow):
     assert len(pd.read_csv("samples.csv")) == 16 + 8 + 5 * 8
 
 
+def test_the_data_set_and_a_stress_test_run_as_shown(follow):
+    follow(blocks("pedot-dimers.md", "python")[0])
+    follow(blocks("study.md", "sh")[-1])
+    assert Path("stress.html").is_file()
+
+
 def test_a_dimer_and_a_job_run_as_shown(follow):
     dimers = pytest.importorskip("insplearn_sim.dimers")
     known = dimers.read_dimers(DOCS.with_name("benchmarks") / "calibration-dimers.extxyz")

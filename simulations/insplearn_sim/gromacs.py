@@ -67,7 +67,7 @@ def _bonded_lines(terms: Terms) -> Iterator[str]:
     yield "[ bonds ]"
     yield from (line(atoms, 1, *values) for atoms, values in terms.bonds.items())
     yield "[ pairs ]"
-    graph = coo_array((np.ones(len(terms.bonds)), np.transpose(list(terms.bonds))))
+    graph = coo_array((np.ones(len(terms.bonds)), np.array(list(terms.bonds), np.int32).T))
     graph.resize((len(terms.chain),) * 2)
     bonds_apart = dijkstra(graph, directed=False, limit=3)
     yield from (line(pair, 1) for pair in np.argwhere(np.triu(bonds_apart == 3)).tolist())

@@ -2,7 +2,7 @@ from itertools import combinations, product
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
@@ -36,6 +36,7 @@ def brute_force(chains, cell, min_contacts):
     min_contacts=st.integers(1, 3),
     seed=st.integers(0, 1000),
 )
+@example(lengths=(23.0, 13.0, 24.0), angles=(106.0, 67.0, 105.0), min_contacts=1, seed=67)
 def test_the_search_agrees_with_brute_force_over_images(lengths, angles, min_contacts, seed):
     rng, dimensions = np.random.default_rng(seed), np.array([*lengths, *angles], float)
     cell = cellpar_to_cell(dimensions)

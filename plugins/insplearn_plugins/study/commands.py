@@ -111,7 +111,7 @@ def study(
     targets
         Couplings to predict, as a,b. The checks use the first, and mix it with the second.
     recipes
-        Recipes or TOML files, as a,b. By default the Bayesian models, auto, ga-auc and robust.
+        Recipes or TOML files, as a,b. By default, nine built-in ones.
     trials
         Random settings that each fit of a Bayesian model tries first.
     n_folds

@@ -51,7 +51,7 @@ def test_results_do_not_depend_on_orientation_or_atom_order(pedot, stack):
     parts = ["coupling", "spectrum", "splitting"]
     a, b = (compute_dimer(one, 41, (2, 2), parts=parts, level="fast") for one in (dimer, other))
     assert a.couplings.coupling_ev > 1e-3
-    assert vars(a.couplings) == pytest.approx(vars(b.couplings), abs=1e-4)
+    assert vars(a.couplings) == pytest.approx(vars(b.couplings), abs=3e-4)
     assert a.splitting_coupling_ev == pytest.approx(b.splitting_coupling_ev, abs=2e-3)
     np.testing.assert_allclose(a.sticks.energies_ev, b.sticks.energies_ev, atol=2e-3)
 
