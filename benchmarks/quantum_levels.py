@@ -174,7 +174,7 @@ def long_dimers(runner: Runner) -> Iterator[str]:
     tuned, fast = (couplings_mev(runner, level, pairs) for level in ("dft", "fast"))
     for name, wanted, found in zip(("HOMO", "LUMO"), tuned.T, fast.T, strict=True):
         scores = agreement(wanted, found)
-        yield f"{name} (meV): dft {wanted.round(1)}, fast {found.round(1)}"
+        yield f"{name} (meV): dft {wanted.round(1).tolist()}, fast {found.round(1).tolist()}"
         yield f"  Spearman {scores['spearman']:.3f}, median factor {scores['median_factor']:.2f}"
 
 

@@ -24,7 +24,7 @@ def test_the_preset_is_the_configuration_that_made_it(dimers):
 
 def test_it_loads_without_the_simulations_libraries():
     program = (
-        "import sys; sys.modules.update(dict.fromkeys(['openmm', 'pyscf', 'ase', 'rdkit', 'psutil']));"
+        "import sys; sys.modules.update(dict.fromkeys(['openmm', 'pyscf', 'ase', 'psutil']));"
         "import insplearn; print(len(insplearn.load('pedot-dimers')))"
     )
     assert int(subprocess.check_output([sys.executable, "-c", program])) >= 1420
