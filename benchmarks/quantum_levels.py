@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -146,7 +147,7 @@ def real_dimers(runner: Runner) -> Iterator[str]:
     tuned, fast = QuantumSettings(level="dft"), QuantumSettings(level="fast")
     strongest = np.argsort(-couplings_mev(runner, "dft", pairs)[:, 0])[:3]
     pairs = [pairs[index] for index in strongest]
-    parts: list[Part] = ["coupling", "spectrum", "splitting"]
+    parts: list[Part] = ["coupling", "spectrum"]
     for pair, *results in zip(
         pairs,
         *(compute_dimers(pairs, one, runner, parts, top_ev=4) for one in (tuned, fast)),
@@ -157,8 +158,6 @@ def real_dimers(runner: Runner) -> Iterator[str]:
         values = {
             "HOMO (meV)": [1000 * one.couplings.coupling_ev for one in results],
             "LUMO (meV)": [1000 * one.couplings.lumo_coupling_ev for one in results],
-            "splitting (meV)": [1000 * one.splitting_coupling_ev for one in results],
-            "splitting's gap (meV)": [1000 * one.splitting_gap_ev for one in results],
             "band (eV)": [band_ev(one.sticks) for one in results],
         }
         yield "; ".join(f"{name} dft {a:.2f}, fast {b:.2f}" for name, (a, b) in values.items())
@@ -166,6 +165,25 @@ def real_dimers(runner: Runner) -> Iterator[str]:
             f"  with the dimer's density converged: HOMO {1000 * relaxed.coupling_ev:.2f}, "
             f"LUMO {1000 * relaxed.lumo_coupling_ev:.2f}"
         )
+
+
+def splittings(runner: Runner) -> Iterator[str]:
+    """A 2-unit dication and its image through a point: both sites then have one energy."""
+    atoms = read_xyz(SHARED / "small" / "edot2_dication.xyz")
+    (molecule,) = split_molecules(atoms, len(atoms), [2])
+    centred = molecule.positions - molecule.positions.mean(axis=0)
+    normal = np.linalg.svd(centred)[2][2]
+    for height_a in (3.8, 4.4):
+        pair = [replace(molecule, positions=p) for p in (centred, height_a * normal - centred)]
+        for level in ("dft", "fast"):
+            settings = QuantumSettings(level=level)
+            (found,) = compute_dimers(
+                [pair], settings, runner, ["coupling", "splitting"], top_ev=None
+            )
+            yield (
+                f"{level} at {height_a} Å: splitting {1000 * found.splitting_coupling_ev:.1f} meV, "
+                f"projection {1000 * found.couplings.coupling_ev:.1f}"
+            )
 
 
 def long_dimers(runner: Runner) -> Iterator[str]:
@@ -229,6 +247,7 @@ SECTIONS = {
         small_couplings,
         real_dimers,
         long_dimers,
+        splittings,
         stack_couplings,
         excitations,
     )
