@@ -1,23 +1,27 @@
 site_name: insplearn
 nav:
-  - Tutorial: index.md
-  - Data: data.md
-  - File formats: file-formats.md
-  - The closed loop: closed-loop.md
-  - Commands and API: reference.md
-  - Recipes: recipes.md
-  - Preprocessing: preprocessing.md
-  - Vibronic features: vibronic-features.md
-  - Bayesian models: bayesian.md
-  - From a simulation to a model: from-simulation.md
-  - The pedot-dimers data set: pedot-dimers.md
-  - The coupling study: study.md
-  - Simulation: simulation.md
-  - Force field: force-field.md
-  - Couplings and spectra: couplings.md
-  - Clusters: clusters.md
-  - Methods: methods.md
-  - Benchmarks: benchmarks.md
-  - Model file: model-file.md
-  - Plugins: plugins.md
-  - Architecture: architecture.md
+  - Tutorials:
+      - From a folder to a prediction: index.md
+      - Your own featurizer or plugin: plugins.md
+      - From a simulation to a model: from-simulation.md
+      - The closed loop: closed-loop.md
+  - Data and models:
+      - Data: data.md
+      - File formats: file-formats.md
+      - Recipes: recipes.md
+      - Preprocessing: preprocessing.md
+      - Vibronic features: vibronic-features.md
+      - Bayesian models: bayesian.md
+  - Simulation:
+      - Boxes and dimers: simulation.md
+      - Force field: force-field.md
+      - Couplings and spectra: couplings.md
+      - Clusters: clusters.md
+      - The pedot-dimers data set: pedot-dimers.md
+      - The coupling study: study.md
+  - Reference:
+      - Commands and API: reference.md
+      - Methods: methods.md
+      - Benchmarks: benchmarks.md
+      - Model file: model-file.md
+      - Architecture: architecture.md
