@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import openmm as mm
@@ -120,7 +121,10 @@ class Engine:
     ) -> list[Sample]:
         """Run for `ps_each` at each temperature in turn, and take a sample after each."""
         steps = int(np.ceil(1e3 * ps_each / (step_fs or self.settings.step_fs) - 1e-6))
-        integrate = self._in_gromacs if self.platform == GROMACS else self._in_openmm
+        integrate: Callable[..., Iterator[tuple[State, float, float]]] = self._in_openmm
+        if self.platform == GROMACS:
+            top = topology(self.chains, [self._repartitioned(terms) for terms in self.chains])
+            integrate = partial(run_gromacs, top, self.settings, self.threads)
         samples = []
         try:
             for now, potential, kinetic in integrate(
@@ -136,20 +140,6 @@ class Engine:
             cause = str(error).partition("  ")[0]
             raise BlowUpError(f'The box blew up in the stage "{stage.name}": {cause}') from error
         return samples
-
-    def _in_gromacs(
-        self,
-        state: State,
-        stage: Stage,
-        temperatures_k: Sequence[float],
-        ps_each: float,
-        steps: int,
-        seed: int,
-    ) -> Iterator[tuple[State, float, float]]:
-        top = topology(self.chains, [self._repartitioned(terms) for terms in self.chains])
-        return run_gromacs(
-            top, state, self.settings, stage, temperatures_k, ps_each, steps, seed, self.threads
-        )
 
     def _in_openmm(
         self,

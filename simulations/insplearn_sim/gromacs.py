@@ -80,14 +80,14 @@ def _bonded_lines(terms: Terms) -> Iterator[str]:
 
 def run_gromacs(
     top: str,
-    state: State,
     settings: Dynamics,
+    threads: int,
+    state: State,
     stage: Stage,
     temperatures_k: Sequence[float],
     ps_each: float,
     steps_each: int,
     seed: int,
-    threads: int,
 ) -> Iterator[tuple[State, float, float]]:
     """The state, with its potential and kinetic energies, after each temperature's steps."""
     options = _options(settings, stage, temperatures_k, ps_each, steps_each, seed)
