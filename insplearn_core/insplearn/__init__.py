@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from insplearn.assumptions import Assumption
     from insplearn.comparison import compare
     from insplearn.components import Component, DataSource, Preprocessor, Reader, hookimpl
     from insplearn.dataset import Dataset
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from insplearn.storage import load_model, save_model
 
 _MODULE_OF = {
+    "Assumption": "assumptions",
     "Component": "components",
     "DataSource": "components",
     "Preprocessor": "components",
@@ -42,6 +44,7 @@ _MODULE_OF = {
 }
 
 __all__ = [
+    "Assumption",
     "Component",
     "ComputationError",
     "DataSource",

@@ -1,12 +1,13 @@
 """A table of samples that knows what each column is for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from insplearn.assumptions import Assumption
 from insplearn.errors import InputError, choose
 from insplearn.spectrum import Spectrum
 
@@ -23,22 +24,26 @@ class Dataset(pd.DataFrame):
 
     `provenance` holds JSON values. These keys are understood: `source`, `location` (what to call
     the data in messages), `rows` (sample name to its row in the sheet), `synthetic`,
-    `target_scale` ("linear" or "log", where the source knows which suits its targets), and `notes`
-    (sentences that the user should see, such as which samples have no files).
+    `target_scale` ("linear" or "log", where the source knows which suits its targets), and `units`
+    (a column's name to the unit of its numbers).
+
+    `assumptions` say what was guessed, merged or set aside in making it.
     """
 
-    _metadata: ClassVar[list[str]] = ["roles", "provenance"]
+    _metadata: ClassVar[list[str]] = ["roles", "provenance", "assumptions"]
 
     def __init__(
         self,
         *args: Any,
         roles: Mapping[str, Role] | None = None,
         provenance: Mapping[str, Any] | None = None,
+        assumptions: Iterable[Assumption] = (),
         **kwargs: Any,
     ) -> None:
         super().__init__(*args, **kwargs)
         self.roles: dict[str, Role] = dict(roles or {})
         self.provenance: dict[str, Any] = dict(provenance or {})
+        self.assumptions: list[Assumption] = list(assumptions)
 
     @property
     def _constructor(self) -> type["Dataset"]:
@@ -78,7 +83,9 @@ class Dataset(pd.DataFrame):
                 column = choose(name, available, what)
                 if given.setdefault(column, role) != role:
                     raise InputError(f'"{column}" cannot be both a {given[column]} and a {role}.')
-        return Dataset(self, roles=roles | given, provenance=self.provenance)
+        return Dataset(
+            self, roles=roles | given, provenance=self.provenance, assumptions=self.assumptions
+        )
 
     def group_codes(self) -> NDArray[np.intp]:
         """One integer a row. Rows that share a group, or a sample name, share a code."""

@@ -37,10 +37,8 @@ class Inputs(TransformerMixin, BaseEstimator):
     def fit(self, X: pd.DataFrame, y: object = None) -> Self:
         data = as_dataset(X)
         self.conventions_: dict[str, Convention] = {}
-        self.notes_: list[str] = []
         for channel in data.having("channel"):
-            self.conventions_[channel], notes = settle(_spectra(data, channel), channel)
-            self.notes_ += notes
+            self.conventions_[channel] = settle(_spectra(data, channel), channel)[0]
         self.categories_ = {name: _categories(data, name) for name in data.having("condition")}
         if not self.conventions_ and not self.categories_:
             raise InputError("There is nothing to learn from. Name --channels or --conditions.")

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from insplearn.conventions import settle
 from insplearn.dataset import Dataset, Role
 from insplearn.errors import InputError, choose, listing
 from insplearn.folds import (
@@ -110,7 +111,8 @@ def make_task(
         )
     if np.ptp(y) == 0:
         raise InputError(f'"{target}" is {y[0]:g} in every row, so there is nothing to learn.')
-    notes += Inputs().fit(data).notes_
+    Inputs().fit(data)
+    notes += [note for c in data.having("channel") for note in settle(list(data[c]), c)[1]]
     groups = linked_groups(data)
     if groups.max() == 0:
         raise InputError("All samples are one group, so none can be held out. Check --group.")

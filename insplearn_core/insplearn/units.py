@@ -12,6 +12,8 @@ Quantity = Literal[
     "reflectance",
     "reflectance-percent",
     "intensity",
+    "kubelka-munk",
+    "derivative",
 ]
 # "uvvis", "nir", "raman" and "ftir" are built in; a plugin may bring another.
 Modality = str
