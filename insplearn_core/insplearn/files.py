@@ -69,9 +69,24 @@ def atomic_path(path: Path) -> Iterator[Path]:
         written_together[path] = scratch
 
 
-def check_writable(paths: Iterable[Path], *, overwrite: bool) -> None:
-    """Refuse before any work starts, if a result could not be saved or would replace another."""
+def check_writable(
+    paths: Iterable[Path], *, overwrite: bool, inputs: Iterable[str | Path | None] = ()
+) -> None:
+    """Refuse before any work starts, if a result could not be saved or would replace another.
+
+    `inputs` are the files that the command reads. They are never replaced, under any name or
+    link. Those that are `None` or do not exist, such as a preset's name, are passed over.
+    """
+    read = [Path(source) for source in inputs if source and os.path.isfile(source)]
     for path in paths:
+        # Resolved first, since "new/../sheet.csv" exists only once "new" is made.
+        if os.path.isfile(target := os.path.realpath(path)):
+            for source in read:
+                if source.samefile(target):
+                    raise InputError(
+                        f"{path} would replace {source}, which this command reads. "
+                        "Choose another --out."
+                    )
         if path.is_dir():
             raise InputError(f"{path} is a folder. Give the name of a file.")
         if path.exists() and not overwrite:
