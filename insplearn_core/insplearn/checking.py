@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from insplearn.assumptions import Assumption
 from insplearn.conventions import settle
 from insplearn.dataset import Dataset
 from insplearn.errors import InputError, listing
@@ -58,30 +59,34 @@ class ChannelSummary:
 
 @dataclass(frozen=True)
 class Checkup:
-    """`notes` say what was matched or assumed. `spectra` are each channel's, in its own terms."""
+    """`spectra` are each channel's, in its own terms."""
 
     channels: list[ChannelSummary]
     findings: list[Finding]
-    notes: list[str]
+    assumptions: list[Assumption]
     spectra: dict[str, list[tuple[str, Spectrum]]]
 
-    def sentences(self) -> list[str]:
-        """The findings in brief: one sentence for each kind and channel."""
-        sentences = [finding.message for finding in self.findings if not finding.files]
-        alike: dict[tuple[str, str | None], list[str]] = defaultdict(list)
+    def faults(self) -> list[Assumption]:
+        """The findings in brief: one for each kind and channel."""
+        faults = [Assumption("fault", f.message, f.samples) for f in self.findings if not f.files]
+        alike: dict[tuple[str, str | None], list[Finding]] = defaultdict(list)
         for finding in self.findings:
             if finding.files:
-                alike[finding.kind, finding.channel].append(" = ".join(finding.samples))
-        for (kind, channel), samples in alike.items():
+                alike[finding.kind, finding.channel].append(finding)
+        for (kind, channel), found in alike.items():
             where = f' in "{channel}"' if channel else ""
-            sentences.append(f"{kind.capitalize()} spectra{where}: {listing(samples, 8)}.")
-        return sentences
+            names = listing((" = ".join(finding.samples) for finding in found), 8)
+            samples = tuple(sample for finding in found for sample in finding.samples)
+            faults.append(
+                Assumption("fault", f"{kind.capitalize()} spectra{where}: {names}.", samples)
+            )
+        return faults
 
 
 def check(data: Dataset) -> Checkup:
     """Look at the columns that have the role of channel, condition or target."""
     findings = list(_column_findings(data))
-    notes = list(data.provenance.get("notes", []))
+    notes = list(data.assumptions)
     summaries, settled, originals = [], {}, []
     for channel in data.having("channel"):
         # Rows of one sample can hold the very same spectrum.

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from insplearn.assumptions import Assumption
 from insplearn.errors import InputError, listing
 from insplearn.spectrum import Spectrum
 from insplearn.units import Modality, Quantity, XUnit
@@ -46,21 +47,27 @@ class Convention:
         return spectrum if quantity == "intensity" else spectrum.to_absorbance()
 
 
-def settle(spectra: Sequence[Spectrum], channel: str) -> tuple[Convention, list[str]]:
+def settle(spectra: Sequence[Spectrum], channel: str) -> tuple[Convention, list[Assumption]]:
     """A channel's convention, and a sentence for each thing that had to be assumed."""
     notes = []
     modality = _commonest(spectrum.modality for spectrum in spectra)
     x_unit = _commonest(spectrum.x_unit for spectrum in spectra)
     if x_unit is None:
         x_unit = _implied_unit(spectra[0], modality, channel)
-        notes.append(f'The "{channel}" files state no unit for x; {x_unit} is assumed.')
+        notes.append(
+            Assumption("unit", f'The "{channel}" files state no unit for x; {x_unit} is assumed.')
+        )
     modality = modality or _implied_modality(spectra, x_unit)
     quantity = _commonest(spectrum.quantity for spectrum in spectra)
     if quantity is None:
         quantity = "intensity" if modality == "raman" else "absorbance"
         if quantity == "absorbance":
             _check_could_be_absorbance(spectra)
-        notes.append(f'The "{channel}" files state no quantity; {quantity} is assumed.')
+        notes.append(
+            Assumption(
+                "quantity", f'The "{channel}" files state no quantity; {quantity} is assumed.'
+            )
+        )
     return Convention(x_unit, quantity, modality), notes
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from insplearn.assumptions import Assumption, as_json
 from insplearn.errors import listing
 from insplearn.extras import BatchScore, LearningCurve
 from insplearn.intervals import made_positive
@@ -43,7 +44,7 @@ class Evaluation:
     batch: BatchScore | None
     learning_curve: LearningCurve | None
     compact_rmse: float | None
-    notes: list[str]
+    assumptions: list[Assumption]
 
     @cached_property
     def scores(self) -> Scores:
@@ -164,7 +165,7 @@ class Evaluation:
             "batch": self.batch and asdict(self.batch),
             "learning_curve": self.learning_curve and asdict(self.learning_curve),
             "compact_rmse": self.compact_rmse,
-            "notes": self.notes,
+            **as_json(self.assumptions),
         }
 
     @cached_property

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from insplearn import extras as checks
+from insplearn.assumptions import Assumption
 from insplearn.checking import check
 from insplearn.dataset import Dataset, numbers_of
 from insplearn.errors import InputError, choose
@@ -97,7 +98,7 @@ def fit(
             if wants_extras
             else None,
             compact_rmse=_compact_rmse(task, seed, registry) if wants_extras else None,
-            notes=_notes(task, calibration, coverage),
+            assumptions=_assumptions(task, fitted, calibration, coverage),
         )
         parts[task.target] = TargetModel(
             task.target,
@@ -134,15 +135,18 @@ def _baselines(
     return rivals
 
 
-def _notes(task: Task, calibration: Calibration, coverage: float) -> list[str]:
-    notes = [*check(task.data).sentences(), *task.data.provenance.get("notes", []), *task.notes]
-    notes = list(dict.fromkeys(notes))
+def _assumptions(
+    task: Task, fitted: RecipeRegressor, calibration: Calibration, coverage: float
+) -> list[Assumption]:
+    found = [*check(task.data).faults(), *task.assumptions]
+    found += [each for part in fitted.parts_ for each in getattr(part, "assumptions_", ())]
     if not calibration.supports(coverage):
-        notes.append(
+        message = (
             f"There are too few independent samples for {coverage:.0%} intervals. "
             "They reach to the largest error seen, and may cover less."
         )
-    return notes
+        found.append(Assumption("validation", message))
+    return list(dict.fromkeys(found))
 
 
 def _compact_rmse(task: Task, seed: int, registry: Registry | None) -> float | None:

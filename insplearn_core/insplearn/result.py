@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from insplearn.assumptions import Assumption
 from insplearn.evaluation import Evaluation
 from insplearn.files import all_or_none, check_writable, write_csv, write_text
 from insplearn.metrics import Scores
@@ -33,6 +34,11 @@ class Result:
         """One sentence a target. Those without a usable model come first."""
         parts = sorted(self.model.targets.values(), key=lambda part: part.has_skill)
         return [part.verdict for part in parts]
+
+    @property
+    def assumptions(self) -> list[Assumption]:
+        """What was guessed, merged or set aside, from the files to the scores."""
+        return list(dict.fromkeys(a for found in self.targets.values() for a in found.assumptions))
 
     @property
     def predictions(self) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from insplearn.assumptions import Assumption, messages
 from insplearn.conventions import settle
 from insplearn.dataset import Dataset, Role
 from insplearn.errors import InputError, choose, listing
@@ -41,14 +42,14 @@ class Simulated:
 
 @dataclass(frozen=True)
 class Task:
-    """`notes` say what was left out or assumed."""
+    """`assumptions` are those of the data, and what was left out or grouped for this target."""
 
     data: Dataset
     target: str
     y: Array
     groups: Codes
     folds: Codes
-    notes: list[str]
+    assumptions: list[Assumption]
     simulated: Simulated | None = None
 
     def only(self, rows: np.ndarray) -> Self:
@@ -99,7 +100,10 @@ def make_task(
     y = numbers_in(data, target, empty_ok=True)
     has_target, has_spectra = np.isfinite(y), has_all_spectra(data)
     notes = [
-        f"Left out, without {what} ({np.sum(~present)}): {listing(data.index[~present])}."
+        Assumption(
+            "left-out",
+            f"Left out, without {what} ({np.sum(~present)}): {listing(data.index[~present])}.",
+        )
         for what, present in ((f'"{target}"', has_target), ("a spectrum", has_spectra))
         if not present.all()
     ]
@@ -107,7 +111,7 @@ def make_task(
     if not MIN_SAMPLES <= len(data) <= MAX_SAMPLES:
         raise InputError(
             f'{len(data)} samples have "{target}" and every spectrum; a fit takes {MIN_SAMPLES} '
-            f"to {MAX_SAMPLES:,}. {' '.join(notes)}"
+            f"to {MAX_SAMPLES:,}. {' '.join(messages(notes))}"
         )
     if np.ptp(y) == 0:
         raise InputError(f'"{target}" is {y[0]:g} in every row, so there is nothing to learn.')
@@ -125,10 +129,13 @@ def make_task(
         raise InputError("One group or fold holds nearly every sample. Check --group and --folds.")
     if min(len(np.unique(groups[train])) for train in trainings) < MIN_INNER_GROUPS:
         notes.append(
-            f"With only {groups.max() + 1} groups, inner folds split by row. "
-            "The outer folds, which give the scores, keep groups whole."
+            Assumption(
+                "validation",
+                f"With only {groups.max() + 1} groups, inner folds split by row. "
+                "The outer folds, which give the scores, keep groups whole.",
+            )
         )
-    return Task(data, target, y, groups, assigned, notes)
+    return Task(data, target, y, groups, assigned, [*data.assumptions, *notes])
 
 
 def has_all_spectra(data: Dataset, channels: Sequence[str] | None = None) -> np.ndarray:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from insplearn.assumptions import Assumption
 from insplearn.dataset import Dataset
 from insplearn.errors import InputError, choose, listing
 from insplearn.grid import Grid
@@ -46,9 +47,10 @@ def with_simulated(task: Task, simulated: Dataset) -> Task:
         columns[channel] = np.array(spectra)
     scale = {"target_scale": simulated.provenance.get("target_scale", "auto")}
     rows = Dataset(columns, index="simulated " + simulated.index.astype(str), provenance=scale)
-    note = (
+    note = Assumption(
+        "origin",
         f"{len(y)} simulated samples were in every training set. "
-        "The scores are of the measured samples alone."
+        "The scores are of the measured samples alone.",
     )
     extra = Simulated(rows, y, simulated.group_codes())
-    return replace(task, simulated=extra, notes=[*task.notes, note])
+    return replace(task, simulated=extra, assumptions=[*task.assumptions, note])

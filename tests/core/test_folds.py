@@ -34,4 +34,4 @@ def test_given_folds_may_not_cut_a_group(films):
 def test_too_few_groups_for_inner_folds_is_said(films):
     task = make_task(films.assign(box=np.arange(60) % 2).with_roles(group="box"), "conductivity")
     assert len(set(task.folds)) == 2
-    assert any("inner folds split by row" in note for note in task.notes)
+    assert any("inner folds split by row" in each.message for each in task.assumptions)

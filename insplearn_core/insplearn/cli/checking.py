@@ -3,6 +3,7 @@
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from insplearn.assumptions import as_json, messages
 from insplearn.cli import NO_OPTIONS, DataOptions, Outcome, comma_list, text_table
 
 _LISTED_FINDINGS = 200
@@ -55,7 +56,9 @@ def check(
 
     table = channel_table(checkup)
     lines = [headline(dataset, checkup), "", text_table(table.columns, table.to_numpy()), ""]
-    lines += checkup.notes + [finding.message for finding in checkup.findings[:_LISTED_FINDINGS]]
+    lines += messages(checkup.assumptions) + [
+        finding.message for finding in checkup.findings[:_LISTED_FINDINGS]
+    ]
     if len(checkup.findings) > _LISTED_FINDINGS:
         lines.append("The page and --json list the other findings.")
     lines.append(f"Wrote {page}." if page else "Add --out check.html for a plot of every channel.")
@@ -66,7 +69,7 @@ def check(
         "samples_without_files": provenance.get("samples_without_files", {}),
         "files_without_samples": provenance.get("files_without_samples", []),
         "findings": [asdict(finding) for finding in checkup.findings],
-        "notes": checkup.notes,
+        **as_json(checkup.assumptions),
         "page": page,
     }
     return Outcome(result, "\n".join(lines))

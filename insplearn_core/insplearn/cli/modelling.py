@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
+from insplearn.assumptions import messages
 from insplearn.cli import NO_OPTIONS, DataOptions, Outcome, comma_list, frame_text
 from insplearn.errors import InputError
 from insplearn.files import check_writable, write_csv, write_text
@@ -97,7 +98,8 @@ def fit(
     paths = result.save(out, overwrite=overwrite)
     blocks = ["\n".join(result.verdicts)]
     for found in result.targets.values():
-        blocks += [frame_text(found.score_table), "\n".join(found.findings + found.notes)]
+        blocks += [frame_text(found.score_table), "\n".join(found.findings)]
+    blocks += filter(None, ["\n".join(messages(result.assumptions))])
     blocks.append(f"Wrote {', '.join(map(str, paths))}.")
     return Outcome(result.summary() | {"files": paths}, "\n\n".join(blocks))
 

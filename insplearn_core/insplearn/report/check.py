@@ -8,7 +8,14 @@ from matplotlib.collections import LineCollection
 
 from insplearn.checking import ChannelSummary, Checkup
 from insplearn.dataset import Dataset
-from insplearn.report.page import COLOURS, Picture, Section, drawing, render_page
+from insplearn.report.page import (
+    COLOURS,
+    Picture,
+    Section,
+    assumptions_section,
+    drawing,
+    render_page,
+)
 from insplearn.report.spectra import label_spectral_axis
 
 __all__ = ["channel_table", "check_page", "headline"]
@@ -42,7 +49,7 @@ def channel_table(checkup: Checkup) -> pd.DataFrame:
 
 
 def check_page(data: Dataset, checkup: Checkup) -> str:
-    matched = Section("What was matched", list(checkup.notes), [channel_table(checkup)])
+    matched = Section("What was matched", [], [channel_table(checkup)])
     unmatched = [
         {"lacks": f"a {channel} spectrum", "name": sample}
         for channel, samples in data.provenance.get("samples_without_files", {}).items()
@@ -50,7 +57,7 @@ def check_page(data: Dataset, checkup: Checkup) -> str:
     ]
     files = data.provenance.get("files_without_samples", [])
     unmatched += [{"lacks": "a row in the sheet", "name": file} for file in files]
-    sections = [matched]
+    sections = [matched, *assumptions_section(checkup.assumptions)]
     if checkup.findings:
         rows = [(f.kind, f.message, ", ".join(f.files) or None) for f in checkup.findings]
         table = pd.DataFrame(rows, columns=["kind", "finding", "file"])

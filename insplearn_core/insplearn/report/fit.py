@@ -9,7 +9,7 @@ from insplearn.explanation import MAX_EXPLAINED_ROWS, can_explain, explain
 from insplearn.folds import evenly_spaced_rows
 from insplearn.model import TargetModel
 from insplearn.report import accuracy, drivers
-from insplearn.report.page import Section, render_page
+from insplearn.report.page import Section, assumptions_section, render_page
 from insplearn.result import Result
 
 _MAX_LISTED = 30
@@ -23,6 +23,7 @@ def fit_report(result: Result) -> str:
         for section in filter(None, own):
             section.title += f": {target}" if len(result.targets) > 1 else ""
             sections.append(section)
+    sections += assumptions_section(result.assumptions)
     return render_page(
         f"Predicting {', '.join(result.targets)}",
         " ".join(result.verdicts),
@@ -61,7 +62,7 @@ def _drivers(found: Evaluation, part: TargetModel) -> Section | None:
 
 
 def _trust(found: Evaluation) -> Section:
-    section = Section("How far to trust it", found.findings + found.notes)
+    section = Section("How far to trust it", found.findings)
     if not found.doubtful_labels.empty:
         section.tables.append(
             found.doubtful_labels.head(_MAX_LISTED).rename(columns=str.capitalize)

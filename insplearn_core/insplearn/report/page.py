@@ -13,7 +13,9 @@ from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-__all__ = ["COLOURS", "Picture", "Section", "drawing", "render_page"]
+from insplearn.assumptions import Assumption
+
+__all__ = ["COLOURS", "Picture", "Section", "assumptions_section", "drawing", "render_page"]
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
@@ -50,6 +52,13 @@ class Section:
     paragraphs: list[str] = field(default_factory=list)
     tables: list[pd.DataFrame] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
+
+
+def assumptions_section(assumptions: Sequence[Assumption]) -> list[Section]:
+    """The section that lists them, if there are any."""
+    rows = [(each.kind, each.message, each.option) for each in dict.fromkeys(assumptions)]
+    table = pd.DataFrame(rows, columns=["Kind", "Assumed", "Option"]).dropna(axis=1, how="all")
+    return [Section("What was assumed", tables=[table])] if rows else []
 
 
 @contextmanager
