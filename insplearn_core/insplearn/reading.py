@@ -16,11 +16,20 @@ from insplearn.registry import Registry, installed
 from insplearn.spectrum import Spectrum
 from insplearn.units import Quantity, XUnit
 
-__all__ = ["is_spectrum_file", "read", "read_many"]
+__all__ = ["check_not_result", "is_result_file", "is_spectrum_file", "read", "read_many"]
 
 _MAX_FILE_BYTES = 2**30
 _SIGNATURE_BYTES = 4096
 _CONTROL_BYTES = re.compile(rb"[\x01-\x08\x0e-\x19]")
+# The headings of the tables that the commands write, after a spreadsheet may have saved them again.
+_RESULT_HEADINGS = re.compile(
+    rb"(?:.*,)?predicted,lower,upper(?:,|$)"
+    rb"|name,rmse,mae,r2,"
+    rb"|solvent,.*,distance,red,soluble"
+    rb"|sample,(?:cluster,set(?:,|$)|part,cause(?:,|$)|coupling_ev,lumo_coupling_ev,)"
+    rb"|sample,(?:[^,:]+:[A-Za-z]|AUC_1,|E0[012](?:,|$)|fc_e00_ev,|(?:anion,)?polaron$|anion$)"
+)
+_AS_COMMAS = bytes.maketrans(b";\t", b",,")
 
 FilePath = str | os.PathLike[str]
 
@@ -79,6 +88,28 @@ def is_spectrum_file(path: FilePath, registry: Registry | None = None) -> bool:
     return suffix[1:].isdigit() or any(suffix in reader.suffixes for reader in readers)
 
 
+def is_result_file(path: FilePath) -> bool:
+    """Whether a text file's first line is that of a table that one of the commands writes."""
+    try:
+        return _heads_results(_start_of(os.fspath(path)))
+    except InputError:
+        return False
+
+
+def check_not_result(start: bytes) -> None:
+    """Refuse a table that starts as the commands' results do."""
+    if _heads_results(start):
+        raise InputError(
+            "it is a table of results that insplearn wrote, and holds no spectrum. Keep results "
+            "outside the folder of the spectra."
+        )
+
+
+def _heads_results(start: bytes) -> bool:
+    line = start.partition(b"\n")[0].translate(_AS_COMMAS, b'"\r')
+    return bool(_RESULT_HEADINGS.match(line))
+
+
 def _checked_options(
     x_unit: str | None, modality: str | None, quantity: str | None, registry: Registry
 ) -> dict[str, Any]:
@@ -93,8 +124,11 @@ def _checked_options(
 
 def _read(path: Path, options: dict[str, Any], readers: Sequence[Reader]) -> list[Spectrum]:
     file = str(path)
-    reader = _reader_for(path, _start_of(file), readers)
+    start = _start_of(file)
+    reader = _reader_for(path, start, readers)
     try:
+        if reader.fallback:
+            check_not_result(start)
         spectra = _function_of(reader)(path)
     except InputError as error:
         cause = " ".join(str(error).split("\n"))

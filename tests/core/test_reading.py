@@ -1,7 +1,7 @@
 import pytest
 
 from insplearn import InputError, Reader, hookimpl, read
-from insplearn.reading import is_spectrum_file, read_many
+from insplearn.reading import is_result_file, is_spectrum_file, read_many
 from insplearn.registry import Registry
 
 
@@ -84,3 +84,35 @@ def test_the_command_gives_ascending_points_and_says_what_is_unstated(cli, file_
 def test_the_command_refuses_what_is_not_a_file(cli, tmp_path, name):
     run = cli("read", tmp_path / name)
     assert run.status == 2 and str(tmp_path) in run.data["error"]
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "sample,measured,predicted,lower,upper",
+        "sample,target,predicted,lower,upper,in_domain,reason,notes",
+        "sample,decision,predicted,lower,upper,reason",
+        "temperature,speed,predicted,lower,upper",
+        "name,rmse,mae,r2,kendall,pearson,rmse_spread,behind_best",
+        "sample,cluster,set",
+        "sample,part,cause",
+        "sample,coupling_ev,lumo_coupling_ev,level",
+        "sample,AUC_1,AUC_2",
+        "sample,E00,E01",
+        "sample,film:peak 520 nm height,film:peak 520 nm area",
+    ],
+)
+def test_a_table_of_results_is_refused_under_any_name(tmp_path, heading, separator):
+    rows = [",".join([str(row)] * (heading.count(",") + 1)) for row in range(2, 9)]
+    path = tmp_path / "S1.csv"
+    path.write_text("\r\n".join([heading, *rows, ""]).replace(",", separator), "utf-8-sig")
+    assert is_result_file(path)
+    with pytest.raises(InputError, match=r"S1\.csv: it is a table of results"):
+        read(path)
+
+
+@pytest.mark.parametrize("heading", ["nm,Abs", "sample,400,402", "sample,y", "sample,10:00", ""])
+def test_spectra_and_sheets_are_not_results(tmp_path, heading):
+    (tmp_path / "predictions.csv").write_text(heading)
+    assert not is_result_file(tmp_path / "predictions.csv")

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from insplearn import InputError, Spectrum
+from insplearn.reading import check_not_result
 from insplearn.tables import read_cells
 from insplearn_plugins.formats.layouts import Stated, spectra_in_table
 from insplearn_plugins.formats.number_table import tables_in
@@ -23,14 +24,15 @@ def read_workbook(path: Path) -> list[Spectrum]:
     by_sheet: dict[str | None, list[Spectrum]] = {}
     refusals = []
     for cells in read_cells(path):
-        tables = None
         try:
             tables = tables_in(cells)
+        except InputError as error:  # A bad cell within a table of numbers.
+            raise InputError(f'sheet "{cells.worksheet}", {error}') from error
+        try:
+            check_not_result(",".join(cells.rows[0]).encode())
             found = [s for table in tables for s in spectra_in_table(table, _NOTHING_STATED)]
         except InputError as error:
             refusals.append(InputError(f'sheet "{cells.worksheet}", {error}'))
-            if tables is None:  # A bad cell within a table of numbers.
-                raise refusals[-1] from error
         else:
             by_sheet |= {cells.worksheet: found} if found else {}
     if not by_sheet:
