@@ -5,12 +5,12 @@ import os
 import tomllib
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from insplearn.errors import InputError
+from insplearn.errors import ComputationError, InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,22 +25,39 @@ __all__ = [
     "write_text",
 ]
 
+_LOCK_NAME, _LOCK_WAIT_S = ".insplearn.lock", 600
 _OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _written: ContextVar[dict[Path, Path] | None] = ContextVar("written_together", default=None)
+_must_be_new: ContextVar[set[Path] | None] = ContextVar("must_be_new", default=None)
+
+
+@contextmanager
+def holding_checks() -> Iterator[set[Path]]:
+    """In this block, a path that `check_writable` found free must still be free when written."""
+    outer = _must_be_new.get()
+    paths = set() if outer is None else outer
+    token = _must_be_new.set(paths)
+    try:
+        yield paths
+    finally:
+        _must_be_new.reset(token)
 
 
 @contextmanager
 def all_or_none() -> Iterator[dict[Path, Path]]:
-    """The files written in this block take their places only once all of them are complete."""
+    """The files written in this block take their places together, once all are complete.
+
+    Call `check_writable` inside it, and no file that another process saves meanwhile is replaced.
+    """
     if (outer := _written.get()) is not None:
         yield outer
         return
     scratches: dict[Path, Path] = {}
     token = _written.set(scratches)
     try:
-        yield scratches
-        for path, scratch in scratches.items():
-            scratch.replace(path)
+        with holding_checks() as must_be_new:
+            yield scratches
+            _publish(scratches, must_be_new)
     finally:
         _written.reset(token)
         for scratch in scratches.values():
@@ -51,7 +68,7 @@ def all_or_none() -> Iterator[dict[Path, Path]]:
 def atomic_path(path: Path) -> Iterator[Path]:
     """A scratch path to write to. It replaces `path` only if the block finishes."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.stem}.{uuid.uuid4().hex[:8]}.partial{path.suffix}")
+    scratch = _hidden_beside(path, "partial")
     with all_or_none() as written_together:
         try:
             yield scratch
@@ -77,23 +94,105 @@ def check_writable(
     `inputs` are the files that the command reads. They are never replaced, under any name or
     link. Those that are `None` or do not exist, such as a preset's name, are passed over.
     """
-    read = [Path(source) for source in inputs if source and os.path.isfile(source)]
+    read = [Path(source) for source in inputs if source and Path(source).is_file()]
     for path in paths:
-        # Resolved first, since "new/../sheet.csv" exists only once "new" is made.
-        if os.path.isfile(target := os.path.realpath(path)):
-            for source in read:
-                if source.samefile(target):
-                    raise InputError(
-                        f"{path} would replace {source}, which this command reads. "
-                        "Choose another --out."
-                    )
-        if path.is_dir():
+        target = _real(path)  # "new/../sheet.csv" itself exists only once "new" is made.
+        if target.is_dir():
             raise InputError(f"{path} is a folder. Give the name of a file.")
-        if path.exists() and not overwrite:
-            raise InputError(f"{path} exists. Choose another --out, or add --overwrite.")
-        folder = next(parent for parent in path.absolute().parents if parent.exists())
-        if not folder.is_dir() or not os.access(folder, os.W_OK):
+        if target.exists():
+            for source in filter(target.samefile, read):
+                raise InputError(
+                    f"{path} would replace {source}, which this command reads. "
+                    "Choose another --out."
+                )
+            if not overwrite:
+                raise InputError(f"{path} exists. Choose another --out, or add --overwrite.")
+        if not can_write_in(folder := path.absolute().parent):
             raise InputError(f"{folder} is not a folder that you can write to. Change --out.")
+        if path.is_file():
+            with _replacing(path):
+                path.replace(path)  # It changes nothing, but Windows refuses it for an open file.
+        if not overwrite and (must_be_new := _must_be_new.get()) is not None:
+            must_be_new.add(target)
+
+
+def can_write_in(folder: Path) -> bool:
+    """Whether the folder takes new files, or could be made."""
+    nearest = next(each for each in (folder, *folder.parents) if os.access(each, os.F_OK))
+    return nearest.is_dir() and os.access(nearest, os.W_OK)
+
+
+def _publish(scratches: dict[Path, Path], must_be_new: set[Path]) -> None:
+    new = [path for path in scratches if must_be_new and _real(path) in must_be_new]
+    with ExitStack() as locks:
+        if new or len(scratches) > 1:  # One replacement is atomic by itself.
+            for folder in sorted({_real(path.parent) for path in scratches}):
+                locks.enter_context(_locked(folder))
+        for path in filter(Path.exists, new):
+            raise InputError(
+                f"{path} was written by another process while this one worked, and is kept. "
+                "Choose another --out, or add --overwrite."
+            )
+        must_be_new.difference_update(map(_real, new))
+        _swap_in(scratches)
+
+
+def _swap_in(scratches: dict[Path, Path]) -> None:
+    """Every old file steps aside before a new one arrives, so not even a kill leaves a mix."""
+    old = [path for path in scratches if len(scratches) > 1 and path.is_file()]
+    aside = {path: _hidden_beside(path, "earlier") for path in old}
+    with ExitStack() as undo:
+        for path in old:
+            with _replacing(path):
+                path.rename(aside[path])
+            undo.callback(aside[path].rename, path)
+        for path, scratch in scratches.items():
+            with _replacing(path):
+                scratch.replace(path)
+            undo.callback(path.unlink)
+        undo.pop_all()
+    for earlier in aside.values():
+        with suppress(OSError):
+            earlier.unlink()
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError as error:
+        raise InputError(
+            f"{path} cannot be replaced: it is open in another program, such as Excel, or is "
+            "protected. Your files are as they were. Close it, and run the command again."
+        ) from error
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    try:
+        lock = FileLock(folder / _LOCK_NAME).acquire(timeout=_LOCK_WAIT_S)
+    except Timeout as error:
+        raise ComputationError(
+            f"Another process has been saving into {folder} for {_LOCK_WAIT_S} s. "
+            "Try again when it has ended."
+        ) from error
+    with lock:
+        try:
+            yield
+        finally:
+            # Safe while it is held: filelock tries again if it finds its file unlinked.
+            with suppress(OSError):
+                (folder / _LOCK_NAME).unlink()
+
+
+def _hidden_beside(path: Path, state: str) -> Path:
+    return path.with_name(f".{path.stem}.{uuid.uuid4().hex[:8]}.{state}{path.suffix}")
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # Unlike `resolve`, it survives a loop of links.
 
 
 def write_text(path: Path, text: str) -> None:

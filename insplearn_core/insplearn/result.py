@@ -9,6 +9,7 @@ import pandas as pd
 
 from insplearn.assumptions import Assumption
 from insplearn.evaluation import Evaluation
+from insplearn.faults import no_exit
 from insplearn.files import all_or_none, check_writable, write_csv, write_text
 from insplearn.metrics import Scores
 from insplearn.model import Model
@@ -62,10 +63,12 @@ class Result:
         model_path, table_path, report_path = paths = result_paths(folder, overwrite=overwrite)
         failure = None
         try:
-            page = fit_report(self)
+            with no_exit("A part of the recipe"):
+                page = fit_report(self)
         except Exception as error:  # A fault in a plugin's chart must not cost the model.
             failure, page = error, render_page("No report", f"It could not be drawn: {error}", [])
         with all_or_none():
+            check_writable(paths, overwrite=overwrite)
             save_model(self.model, model_path, overwrite=overwrite)
             write_csv(table_path, self.predictions)
             write_text(report_path, page)

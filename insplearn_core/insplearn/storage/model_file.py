@@ -50,6 +50,7 @@ def save_model(
         "targets": [],
     }
     with atomic_path(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        check_writable([path], overwrite=overwrite)  # Again, so that it holds until the end.
         for number, (target, part) in enumerate(model.targets.items()):
             training, values = tables.pack(part.training)
             manifest["targets"].append(
