@@ -9,15 +9,16 @@ and run over features, whose number is fixed. Unsigned indices spare Numba its c
 """
 
 import numpy as np
-from numba import int64, njit, uintp
+from numba import int64, uintp
 from numpy.typing import NDArray
 
+from insplearn.compiling import compiled
 from insplearn.folds import Codes
 from insplearn.spectrum import Array
 
 Rows = NDArray[np.uint32]
 
-_compiled = njit(cache=True, nogil=True, error_model="numpy")
+_compiled = compiled(nogil=True, error_model="numpy")
 
 
 def out_of_fold_forest(

@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from insplearn.compiling import compiled
 from insplearn.spectrum import Array
 from insplearn_plugins.formats.blocks import COMMA, POINT, PROVEN_COMMA
 
@@ -22,7 +23,7 @@ _POWERS = np.array([(float(p), float(p - Fraction(float(p)))) for p in _EXACT_PO
 Bytes = NDArray[np.uint8]
 
 # Nothing here allocates, and counting references to the arrays would double the time.
-_compiled = njit(cache=True, error_model="numpy", _nrt=False)
+_compiled = compiled(error_model="numpy", _nrt=False)
 
 
 @_compiled

@@ -9,11 +9,11 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from pyscf import gto
 from scipy.special import hyp1f1
 
+from insplearn.compiling import compiled
 from insplearn.spectrum import Array
 
 __all__ = ["FittingSets", "Shells", "fill_integrals", "fitting_sets", "shell_arrays", "tables"]
@@ -129,12 +129,12 @@ def fitting_sets(auxiliary: Any) -> FittingSets:
     )
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _count_up_to(degree: int) -> int:
     return (degree + 1) * (degree + 2) * (degree + 3) // 6
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(nogil=True, fastmath=True, error_model="numpy")
 def fill_integrals(
     block: Array, pairs: Indices, shells: Shells, sets: FittingSets, table: Tables, blur: float
 ) -> None:
@@ -188,7 +188,7 @@ def fill_integrals(
             start += (momentum + 1) ** 2 * count
 
 
-@njit(cache=True, fastmath=True, error_model="numpy", inline="always")
+@compiled(fastmath=True, error_model="numpy", inline="always")
 def _to_spherical(
     sums: Array, scales: Array, highest: int, count: int, table: Tables, target: Array
 ) -> None:
@@ -205,7 +205,7 @@ def _to_spherical(
                         out[lane] += weight * sums[fit, lane] * scales[momentum, lane]
 
 
-@njit(cache=True, fastmath=True, error_model="numpy", inline="always")
+@compiled(fastmath=True, error_model="numpy", inline="always")
 def _fields(
     product: Array,
     sets: FittingSets,
@@ -261,7 +261,7 @@ def _fields(
                 )
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _expand_products(
     shells: Shells, first: int, second: int, table: Tables, products: Array, expansions: Array
 ) -> int:
@@ -288,7 +288,7 @@ def _expand_products(
     return kept
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _expand_axis(terms: Array, from_a: float, from_b: float, exponent: float) -> None:
     """terms[i, j, t + 1] is the coefficient of Hermite function t in x_Aⁱ x_Bʲ."""
     terms[0, 0, 1] = 1
@@ -303,7 +303,7 @@ def _expand_axis(terms: Array, from_a: float, from_b: float, exponent: float) ->
                 )
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _combine_axes(
     axes: Array, left: int, right: int, charge: float, table: Tables, expansion: Array
 ) -> None:
