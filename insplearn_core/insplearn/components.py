@@ -1,13 +1,15 @@
 """What a plugin hands to the registry: light descriptions, whose code is imported on first use."""
 
+import re
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pkgutil import resolve_name
 from typing import Any
 
 import pluggy
 
 from insplearn.errors import needs_extra
+from insplearn.faults import no_exit
 
 __all__ = ["Component", "DataSource", "Preprocessor", "Reader", "hookimpl"]
 
@@ -29,8 +31,22 @@ class Component:
     extra: str | None = None
     auto_for: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        """Every command looks through the descriptions, so a bad one must fail in its own hook."""
+        texts = [self.name, self.target, self.summary]
+        for key in {"auto_for", "suffixes"} & {field.name for field in fields(self)}:
+            given = getattr(self, key)
+            object.__setattr__(self, key, (given,) if isinstance(given, str) else tuple(given))
+            texts += getattr(self, key)
+        for text in [*texts, getattr(self, "marker", None) or ""]:
+            if not isinstance(text, str):
+                raise TypeError(f"The description of {self.name!r} has {text!r} where text is due.")
+
     def load(self) -> Any:
-        with needs_extra(self.extra, f'"{self.name}"') if self.extra else nullcontext():
+        with (
+            no_exit(f'Importing "{self.name}"'),
+            needs_extra(self.extra, f'"{self.name}"') if self.extra else nullcontext(),
+        ):
             return resolve_name(self.target)
 
 
@@ -64,6 +80,14 @@ class Reader(Component):
     suffixes: tuple[str, ...] = ()
     signature: bytes | None = None
     fallback: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.signature:
+            re.compile(self.signature, re.DOTALL).match(b"")
+
+    def load(self) -> Any:
+        return no_exit(f'The reader "{self.name}"')(super().load())
 
 
 class Hooks:

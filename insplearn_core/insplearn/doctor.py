@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from insplearn.errors import InputError
+from insplearn.faults import cause_of
 from insplearn.registry import Registry, installed
 from insplearn.threads import thread_count
 
@@ -26,7 +27,7 @@ def diagnose(registry: Registry | None = None) -> dict[str, Any]:
             entry.component.load()
         except Exception as error:
             if not (isinstance(error, InputError) and entry.component.extra):
-                cause = f'"{entry.component.name}": {type(error).__name__}: {error}'
+                cause = f'"{entry.component.name}": {cause_of(error)}'
                 errors.append({"plugin": entry.plugin, "error": cause})
     return {
         "version": metadata.version("insplearn"),

@@ -6,9 +6,11 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from insplearn.assumptions import Assumption
 from insplearn.components import DataSource
 from insplearn.dataset import Dataset
 from insplearn.errors import InputError, invalid_options, listing
+from insplearn.faults import cause_of, no_exit
 from insplearn.registry import Registry, installed
 
 __all__ = ["Source", "load"]
@@ -31,6 +33,7 @@ class Source(BaseModel):
         raise NotImplementedError
 
 
+@no_exit("The data source")
 def load(
     data: str | os.PathLike[str],
     *,
@@ -47,6 +50,7 @@ def load(
     path = Path(data)
     options = {name: value for name, value in options.items() if value is not None}
     by_name = [part.name for part in registry.components("data-source") if not _opens_paths(part)]
+    faults: list[str] = []
     if source is None and str(data) in by_name and not path.is_file():
         source_type = registry.find("data-source", str(data)).component.load()
     elif not path.exists():
@@ -56,30 +60,44 @@ def load(
     else:
         options["path"] = path
         named = registry.find("data-source", source).component.load() if source else None
-        source_type = named or _source_for(path, registry)
+        source_type = named or _source_for(path, registry, faults)
     if "channels" not in source_type.model_fields:
         options.pop("channels", None)
     try:
         configured = source_type(**options)
     except ValidationError as error:
         raise invalid_options(str(data), error) from error
-    return configured.load()
+    try:
+        dataset = configured.load()
+    except InputError as error:
+        if not faults:
+            raise
+        raise InputError("\n".join([str(error), *faults])) from error
+    for fault in faults:
+        dataset.assumptions.append(Assumption("reading", fault))
+    return dataset
 
 
 def _opens_paths(source: DataSource) -> bool:
     return bool(source.suffixes or source.marker)
 
 
-def _source_for(path: Path, registry: Registry) -> Any:
+def _source_for(path: Path, registry: Registry, faults: list[str]) -> Any:
+    """A source that cannot tell is passed over, with a sentence in `faults`."""
     sources = registry.components("data-source")
     for source in sorted(sources, key=lambda source: "*" in source.suffixes):
         marked = source.marker is not None and (path / source.marker).is_file()
         has_suffix = path.is_file() and path.suffix.lower() in source.suffixes
         if marked or has_suffix or "*" in source.suffixes:
-            source_type = source.load()
-            if source_type.recognises(path):
-                return source_type
+            try:
+                with no_exit("It"):
+                    source_type = source.load()
+                    if source_type.recognises(path):
+                        return source_type
+            except Exception as error:
+                faults.append(f'The data source "{source.name}" was passed over. {cause_of(error)}')
     raise InputError(
         f"{path}: no data source reads this. "
         "Give a sample sheet (CSV or Excel), a wide table, or a simulation folder."
+        + "".join(f"\n{fault}" for fault in faults)
     )

@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 from insplearn.augmentation import Augmentation
 from insplearn.errors import InputError, choose, invalid_options, listing
 from insplearn.estimator import RecipeRegressor, TargetScale
+from insplearn.faults import no_exit
 from insplearn.features import FunctionFeaturizer
 from insplearn.files import read_toml
 from insplearn.inputs import Inputs
@@ -134,7 +135,8 @@ def build_part(
         names = [parameter.name for parameter in accepted]
         keywords = {choose(key, names, f"{name} parameter"): v for key, v in keywords.items()}
     try:
-        part = FunctionFeaturizer(target, keywords) if is_function else target(**keywords)
+        with no_exit(f'The {kind} "{name}"'):
+            part = FunctionFeaturizer(target, keywords) if is_function else target(**keywords)
     except (TypeError, ValueError) as error:
         raise InputError(f'The {kind} "{name}" cannot be built: {error}') from error
     open_seeds = [

@@ -7,8 +7,10 @@ from typing import Any, Literal
 
 import pluggy
 
+from insplearn.compiling import provide_cache_folder
 from insplearn.components import Component, DataSource, Hooks, Preprocessor, Reader
 from insplearn.errors import InputError, choose
+from insplearn.faults import cause_of, no_exit
 
 __all__ = ["Entry", "Kind", "PluginFault", "Registry", "installed"]
 
@@ -40,32 +42,25 @@ class Registry:
     """Components by kind and name. A broken plugin is a value in `faults`, not a crash."""
 
     def __init__(self) -> None:
-        self._manager = pluggy.PluginManager("insplearn")
-        self._manager.add_hookspecs(Hooks)
         self.entries: list[Entry] = []
         self.faults: list[PluginFault] = []
 
     @classmethod
     def from_entry_points(cls) -> "Registry":
+        provide_cache_folder()
         registry = cls()
         # One by one, because pluggy's bulk loader stops at the first broken plugin.
         for point in sorted(entry_points(group="insplearn"), key=lambda point: point.name):
             try:
-                registry.add_plugin(point.load(), point.name)
+                with no_exit("The plugin"):
+                    registry.add_plugin(point.load(), point.name)
             except Exception as error:
-                registry.faults.append(PluginFault(point.name, f"{type(error).__name__}: {error}"))
+                registry.faults.append(PluginFault(point.name, cause_of(error)))
         return registry
 
     def add_plugin(self, plugin: object, name: str) -> None:
         """Register a module or object with hook implementations: all of its parts, or none."""
-        self._manager.register(plugin, name)
-        try:
-            self._manager.check_pending()
-            entries = self._entries_of(plugin, name)
-        except Exception:
-            self._manager.unregister(plugin)
-            raise
-        for entry in entries:
+        for entry in _entries_of(plugin, name):
             self.entries.append(entry)
             rivals = self._named(entry.kind, entry.component.name)
             if len(rivals) > 1:
@@ -93,19 +88,22 @@ class Registry:
     def _named(self, kind: Kind, name: str) -> list[Entry]:
         return [e for e in self.entries if e.kind == kind and e.component.name == name]
 
-    def _entries_of(self, plugin: object, name: str) -> list[Entry]:
-        others = [other for other in self._manager.get_plugins() if other is not plugin]
-        entries = []
-        for hook, (kind, expected) in _HOOKS.items():
-            for described in self._manager.subset_hook_caller(hook, others)():
-                for component in described:
-                    if not isinstance(component, expected):
-                        raise TypeError(f"{hook} must return {expected.__name__} objects.")
-                    is_preprocessor = isinstance(component, Preprocessor)
-                    entries.append(
-                        Entry("preprocessor" if is_preprocessor else kind, name, component)
-                    )
-        return entries
+
+def _entries_of(plugin: object, name: str) -> list[Entry]:
+    # A manager to itself, so that a half-registered plugin leaves no trace.
+    manager = pluggy.PluginManager("insplearn")
+    manager.add_hookspecs(Hooks)
+    manager.register(plugin, name)
+    manager.check_pending()
+    entries = []
+    for hook, (kind, expected) in _HOOKS.items():
+        for described in getattr(manager.hook, hook)():
+            for component in described:
+                if not isinstance(component, expected):
+                    raise TypeError(f"{hook} must return {expected.__name__} objects.")
+                is_preprocessor = isinstance(component, Preprocessor)
+                entries.append(Entry("preprocessor" if is_preprocessor else kind, name, component))
+    return entries
 
 
 def _clash(rivals: list[Entry]) -> str:

@@ -1,5 +1,6 @@
 """Runs one command, prints its outcome, and turns failures into messages and exit statuses."""
 
+import io
 import json
 import os
 import sys
@@ -12,6 +13,8 @@ from cyclopts import App, CycloptsError, Parameter
 
 from insplearn.cli import Outcome, to_json
 from insplearn.errors import ComputationError, InputError
+from insplearn.faults import no_exit
+from insplearn.files import holding_checks
 from insplearn.progress import show_progress
 
 _BUILT_IN = {
@@ -32,16 +35,20 @@ _BUILT_IN = {
 def main(arguments: Sequence[str] | None = None) -> int:
     tokens = list(sys.argv[1:] if arguments is None else arguments)
     as_json = "--json" in tokens
+    for stream in (sys.stdout, sys.stderr):
+        # A pipe on Windows is cp1252, which lacks most Greek letters and mathematical signs.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     try:
-        outcome = _run([token for token in tokens if token != "--json"])
+        with no_exit("A plugin"), holding_checks():
+            outcome = _run([token for token in tokens if token != "--json"])
         if outcome is not None:
-            print(outcome.text, file=sys.stderr if as_json else sys.stdout, flush=True)
-            if as_json:
-                print(to_json(outcome.data), flush=True)
+            with suppress(BrokenPipeError):  # The work is done, and its reader has left.
+                print(outcome.text, file=sys.stderr if as_json else sys.stdout, flush=True)
+                if as_json:
+                    print(to_json(outcome.data), flush=True)
     except KeyboardInterrupt:
         return _fail("Interrupted.", 130, as_json)
-    except BrokenPipeError:
-        return 0
     except (InputError, CycloptsError) as error:
         return _fail(str(error), 2, as_json)
     except (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError) as error:
@@ -63,10 +70,12 @@ def commands() -> dict[str, str]:
 
 
 def _run(tokens: list[str]) -> Outcome | None:
-    app = _app(tokens[0] if tokens else "")
+    with redirect_stdout(sys.stderr):
+        app = _app(tokens[0] if tokens else "")
     command, bound, _ = app.parse_args(tokens, exit_on_error=False, print_error=False)
     if command in (app.help_print, app.version_print):
-        command(*bound.args, **bound.kwargs)
+        with suppress(BrokenPipeError):
+            command(*bound.args, **bound.kwargs)
         return None
     # Whatever a library prints must not mix with the result.
     with redirect_stdout(sys.stderr), show_progress():
@@ -87,7 +96,8 @@ def _app(wanted: str) -> App:
         app.command(resolve_name(targets[wanted]), name=wanted)
         return app
     for position, (name, target) in enumerate(targets.items()):
-        with suppress(Exception):  # A broken plugin must not take the help down with it.
+        # A broken plugin must not take the help down with it.
+        with suppress(Exception, SystemExit):
             app.command(resolve_name(target), name=name, sort_key=position)
     return app
 

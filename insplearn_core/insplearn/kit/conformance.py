@@ -14,6 +14,7 @@ from sklearn.base import clone
 from insplearn.components import DataSource, Reader
 from insplearn.dataset import Dataset, channels_of
 from insplearn.errors import InputError
+from insplearn.faults import no_exit
 from insplearn.inputs import Inputs
 from insplearn.loading import load
 from insplearn.recipe import Recipe
@@ -26,6 +27,7 @@ __all__ = ["check_component"]
 _EXAMPLE_SIZE = 30
 
 
+@no_exit("The part")
 def check_component(
     kind: Kind,
     name: str,
