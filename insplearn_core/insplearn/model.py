@@ -1,6 +1,7 @@
 """A fitted model: predictions with intervals and a domain check, for one target or several."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from insplearn.domain import DomainCheck
 from insplearn.errors import InputError, choose
 from insplearn.estimator import RecipeRegressor
 from insplearn.explanation import MAX_EXPLAINED_ROWS, Explanation, explain
+from insplearn.extrapolation import Extrapolation
 from insplearn.folds import evenly_spaced_rows
 from insplearn.inputs import Inputs, as_dataset
 from insplearn.intervals import DEFAULT_COVERAGE, Calibration
@@ -38,6 +40,10 @@ class TargetModel:
     @property
     def inputs(self) -> Inputs:
         return self.domain.inputs_
+
+    @cached_property
+    def extrapolation(self) -> Extrapolation:
+        return Extrapolation(self.estimator, self.training, self.y)
 
 
 @dataclass(frozen=True)
@@ -88,7 +94,9 @@ class Model:
             numbers = np.full((len(found), len(data)), np.nan)
             numbers[:, is_complete] = list(found.values())
             with single_threaded_blas():
-                reasons[is_complete] = ["; ".join(row) for row in part.domain.reasons_from(inputs)]
+                unlike = ["; ".join(row) for row in part.domain.reasons_from(inputs)]
+                beyond = part.extrapolation.reasons(inputs, predicted, upper - lower)
+            reasons[is_complete] = [a or b for a, b in zip(unlike, beyond, strict=True)]
             columns = {"sample": data.index.astype(str).array, "target": [target] * len(data)}
             columns |= dict(zip(found, numbers, strict=True))
             tables.append(
