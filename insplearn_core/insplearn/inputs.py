@@ -1,21 +1,26 @@
 """The first step of every recipe: the named columns, checked and put in fixed terms."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from insplearn.assumptions import Assumption
+from insplearn.columns import Column, read_objects
 from insplearn.conventions import Convention, settle
 from insplearn.dataset import Dataset, Role, channels_of
 from insplearn.errors import InputError, choose, listing
 from insplearn.folds import inner_groups
 from insplearn.grid import Grid
+from insplearn.measures import UnitError, convert, is_same_unit, split_title
 from insplearn.spectrum import Array, Spectrum
 
-__all__ = ["Inputs", "as_dataset", "numbers_in"]
+__all__ = ["Inputs", "as_dataset", "numbers_in", "numbers_or_nan", "unit_of"]
 
 GROUP_COLUMN = "(group)"
 SIMULATED_COLUMN = "(simulated)"
@@ -28,11 +33,15 @@ class Inputs(TransformerMixin, BaseEstimator):
     A simulated spectrum's height has no counterpart in a measurement. So where the training set
     has one, each spectrum of that channel is scaled to a mean of one. Where simulated and measured
     spectra are mixed, one more column tells them apart.
+
+    A condition keeps the unit that it was fitted in, and new values are converted to it.
     """
 
     # Models stored in format 1 lack these two.
     is_mixed_ = False
     scaled_over_: Mapping[str, Grid] = {}
+    # Those of 0.2.0 lack this.
+    units_: Mapping[str, str | None] = {}
 
     def fit(self, X: pd.DataFrame, y: object = None) -> Self:
         data = as_dataset(X)
@@ -40,6 +49,9 @@ class Inputs(TransformerMixin, BaseEstimator):
         for channel in data.having("channel"):
             self.conventions_[channel] = settle(_spectra(data, channel), channel)[0]
         self.categories_ = {name: _categories(data, name) for name in data.having("condition")}
+        self.units_ = {
+            name: unit_of(data, name) for name, labels in self.categories_.items() if not labels
+        }
         if not self.conventions_ and not self.categories_:
             raise InputError("There is nothing to learn from. Name --channels or --conditions.")
         self.scaled_over_ = {
@@ -69,15 +81,33 @@ class Inputs(TransformerMixin, BaseEstimator):
         for name, categories in self.categories_.items():
             column = _condition_column(data, name)
             if not categories:
-                columns[name] = numbers_in(data, column)
+                columns[name] = numbers_in(data, column, unit=self.units_.get(name))
                 continue
             labels = np.array([label.casefold() for label in _labels(data, column)])
             for category in categories:
-                columns[f"{name}={category}"] = (labels == category.casefold()).astype(float)
+                columns[f"{name}={category}"] = _is_category(data, column, category, labels)
         roles: dict[str, Role] = {
             name: "channel" if name in self.conventions_ else "condition" for name in columns
         }
         return Dataset(columns, index=data.index, roles=roles)
+
+    def assumptions_for(self, data: pd.DataFrame) -> list[Assumption]:
+        """Which conditions of `data` are converted, or taken to be in the model's unit."""
+        table, found = as_dataset(data), []
+        for name in (name for name, labels in self.categories_.items() if not labels):
+            read = _read(table, _condition_column(table, name))
+            wanted, message = self.units_.get(name), ""
+            if wanted and not read.unit:
+                message = f"states no unit, and was taken to be in {wanted}, as in training"
+            elif read.unit and not wanted:
+                message = (
+                    f"is in {read.unit}. The model knows no unit for it, so check that it fits"
+                )
+            elif read.unit and wanted and not is_same_unit(read.unit, wanted):
+                message = f"was converted from {read.unit} to {wanted}, as in training"
+            found += read.assumptions
+            found += [Assumption("unit", f'The condition "{name}" {message}.')] if message else []
+        return found
 
     @property
     def is_simulated(self) -> bool:
@@ -108,18 +138,64 @@ def as_dataset(frame: pd.DataFrame) -> Dataset:
     return Dataset(frame, roles={c: "channel" if c in channels else "condition" for c in frame})
 
 
-def numbers_in(data: Dataset, column: str, *, empty_ok: bool = False) -> Array:
-    """A column as floats, or an error that names the first cell that is not a number."""
-    cells = data[column]
-    values = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+def numbers_in(
+    data: Dataset, column: str, *, empty_ok: bool = False, unit: str | None = None
+) -> Array:
+    """A column as floats, or an error that names the first cell that is not a number.
+
+    They are converted to `unit`, if that is given and the column states its own.
+    """
+    read = _read(data, column)
+    read.check()
+    values = _floats(read)
     for row in np.flatnonzero(~np.isfinite(values)):
-        cell, place = cells.iloc[row], data.place_of(data.index[row])
+        cell, place = read.values[row], data.place_of(data.index[row])
         if not _is_empty(cell):
             remedy = "Leave the cell empty to fit without this sample" if empty_ok else "Correct it"
             raise InputError(f'{place}: "{column}" is "{cell}", which is not a number.\n{remedy}.')
         if not empty_ok:
             raise _empty_condition(place, column)
-    return values
+    try:
+        return convert(values, read.unit, unit) if unit and read.unit else values
+    except UnitError as error:
+        where = data.provenance.get("location", "The data")
+        raise InputError(f'{where}, column "{column}": {error}. Give it in {unit}.') from error
+
+
+def numbers_or_nan(data: Dataset, column: str) -> Array:
+    """As `numbers_in`, with NaN for cells that are no numbers. Two readings still stop it."""
+    read = _read(data, column)
+    read.check()
+    return _floats(read)
+
+
+def unit_of(data: Dataset, column: str) -> str | None:
+    """The unit of what `numbers_in` gives: from the source, the title, or cells such as "2 h"."""
+    return _read(data, column).unit
+
+
+def _read(data: Dataset, column: str) -> Column:
+    cells = data[column]
+    unit = data.provenance.get("units", {}).get(column) or split_title(str(column))[1]
+    if pd.api.types.is_numeric_dtype(cells):
+        return Column(cells.to_numpy(dtype=float, na_value=np.nan).tolist(), unit)
+    return read_objects(cells, column, data.provenance.get("location", "The data"), unit)
+
+
+def _floats(read: Column) -> Array:
+    return np.array([np.nan if isinstance(value, str) else value for value in read.values], float)
+
+
+def _is_category(data: Dataset, column: str, category: str, labels: NDArray[np.str_]) -> Array:
+    """A category such as "2 h" or "1A" may have been read as a number, in a sheet of its own."""
+    is_it = labels == category.casefold()
+    unit = data.provenance.get("units", {}).get(column)
+    own = read_objects([category], column, "", None) if unit else None
+    if unit and own and own.unit:
+        with suppress(UnitError):
+            level = convert(_floats(own), own.unit, unit)
+            is_it |= np.isclose(_floats(_read(data, column)), level, rtol=1e-9, atol=0)
+    return np.asarray(is_it, dtype=float)
 
 
 def _scaled(spectra: list[Spectrum], grid: Grid) -> list[Spectrum]:
@@ -132,9 +208,13 @@ def _are_simulated(channels: pd.DataFrame) -> Array:
 
 
 def _condition_column(data: Dataset, name: str) -> str:
+    """The column of that name, or else the one whose title differs only in its unit."""
+    titles, bare = list(map(str, data.columns)), split_title(name)[0].casefold()
     try:
-        return choose(name, map(str, data.columns), "column")
+        return choose(name, titles, "column")
     except InputError as error:
+        if len(alike := [t for t in titles if split_title(t)[0].casefold() == bare]) == 1:
+            return alike[0]
         where = data.provenance.get("location", "The data")
         raise InputError(f'{where}: the model needs the condition "{name}". {error}') from None
 
@@ -150,7 +230,7 @@ def _spectra(data: Dataset, channel: str) -> list[Spectrum]:
 def _categories(data: Dataset, column: str) -> list[str]:
     """The labels of a column of words; none for a column of numbers with a stray word in it."""
     filled = [cell for cell in data[column] if not _is_empty(cell)]
-    if 2 * pd.to_numeric(pd.Series(filled), errors="coerce").notna().sum() >= len(filled):
+    if 2 * np.isfinite(numbers_or_nan(data, column)).sum() >= len(filled):
         return []
     spellings = {label.casefold(): label for label in sorted(_labels(data, column), reverse=True)}
     if len(spellings) > MAX_CATEGORIES or len(spellings) == len(filled) > 10:

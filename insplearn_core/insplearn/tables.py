@@ -1,22 +1,34 @@
-"""CSV and Excel files as people save them: their cells, their header, and their numbers."""
+"""The table in a CSV or Excel file as people save it: its header, its rows and its numbers."""
 
-import csv
-import datetime
-import io
-import math
 import re
-import warnings
-import zipfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import chain, pairwise
+from operator import itemgetter
 from pathlib import Path
-from typing import Any
-from unicodedata import normalize
 
-from insplearn.errors import InputError
+import numpy as np
+from numpy.typing import NDArray
+
+from insplearn.assumptions import Assumption
+from insplearn.cells import ROWS_SAMPLED, TABLE_SUFFIXES, Cells, check_cell_count, read_cells
+from insplearn.columns import Column, read_column
+from insplearn.errors import InputError, choose, listing
+from insplearn.measures import MAX_UNIT_LENGTH, is_unit, split_title
+from insplearn.notation import (
+    DoubtError,
+    Notation,
+    decimal_mark,
+    decimal_marks,
+    has_two_readings,
+    is_blank,
+    is_number,
+    parse_number,
+)
+from insplearn.summaries import is_summary_label, summary_rows
 
 __all__ = [
     "TABLE_SUFFIXES",
@@ -30,87 +42,22 @@ __all__ = [
     "read_table",
 ]
 
-_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
-_OLD_WORKBOOK_SUFFIXES = (".xls", ".ods")
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *_WORKBOOK_SUFFIXES, *_OLD_WORKBOOK_SUFFIXES)
+_NO_UNIT = re.compile(r"(?i)[-–—/]*|n/?a|none|text|id|name|#")
+_UNITS_LABEL = re.compile(r"(?i)(units?|einheit(en)?|unités?|unidad(es)?):?")
+_NO_SAMPLES = re.compile(
+    r"(?i)(notes?|settings?|read ?me|info(rmation)?|legend|about|instructions?|parameters?|key"
+    r"|config(uration)?|meta ?data|methods?|protocol|comments?|summary|notizen|einstellungen)"
+)
 
-MAX_BYTES = 1_000_000_000
-MAX_CELLS = 100_000_000
-_SEPARATORS = "\t;,|"
-_ROWS_SAMPLED = 60
-_BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})
-_SUMMARY_LABELS = frozenset({"total", "totals", "grand total", "sum", "mean", "average", "median"})
-_NUMBER_WITH = {
-    mark: re.compile(
-        rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{grouping} ']\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
-        r"(?:[eE][+-]?\d+)?",
-        re.ASCII,
-    )
-    for mark, grouping in (".,", ",.")
-}
-_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,99}(?:\.[0-9]*)?")
-_UNIT = re.compile(r"(?<=\d )[^\d\s.,+-][^\s]*$|(?<=\d)[^\d\s.,+-]+$")
-_TYPOGRAPHY = str.maketrans("−–\u00a0\u202f\u2009’．－０１２３４５６７８９", "--   '.-0123456789")
-
-
-class _StoredNumber(str):
-    """The text of a number that a workbook holds as a number, so that its point is certain."""
-
-
-def is_blank(text: str) -> bool:
-    """Whether a cell is empty, or holds what a program writes for a missing number."""
-    return text.casefold() in _BLANKS
-
-
-def is_summary_label(text: str) -> bool:
-    """Whether a row that starts with this cell sums up the others."""
-    return text.casefold().rstrip(":. ") in _SUMMARY_LABELS
-
-
-def parse_number(text: str, decimal: str = ".") -> float | None:
-    """A finite number with this decimal mark, and perhaps thousands separators. Else `None`."""
-    if decimal == "." and _PLAIN_NUMBER.fullmatch(text):
-        return float(text)
-    plain = text if text.isascii() else text.translate(_TYPOGRAPHY)
-    if not _NUMBER_WITH[decimal].fullmatch(plain):
-        return None
-    digits = plain.replace("," if decimal == "." else ".", "").replace(" ", "").replace("'", "")
-    value = float(digits.replace(",", "."))
-    return value if math.isfinite(value) else None
-
-
-def decimal_marks(texts: Iterable[str]) -> set[str]:
-    """The decimal marks that these cells prove. "1,5" proves the comma; "1,500" proves nothing."""
-    marks: set[str] = set()
-    for text in texts:
-        if "," in text or ("." in text and "." not in marks and type(text) is str):
-            valid = [mark for mark in ".," if parse_number(text, mark) is not None]
-            if len(valid) == 1:
-                marks.update(valid)
-    return marks
-
-
-@dataclass(frozen=True)
-class Cells:
-    """The rows of a text file or worksheet that are not empty, as text without outer spaces.
-
-    `row_numbers` are those that a spreadsheet shows. A workbook has a `worksheet`, and a text
-    file a `separator` and an `encoding`.
-    """
-
-    path: Path
-    rows: list[list[str]]
-    row_numbers: list[int]
-    separator: str | None = None
-    encoding: str | None = None
-    worksheet: str | None = None
+_Body = list[tuple[int, list[str]]]
 
 
 @dataclass(frozen=True)
 class Table:
     """A header, and the rows below it, each as long as the header.
 
-    `header_row` and `positions` (of the columns, from 0) say where it lies in its file.
+    `header_row` and `positions` (of the columns, from 0) say where it lies in its file. `units`
+    are those of a row of units, by column. `assumptions` grow as columns are read.
     """
 
     cells: Cells
@@ -119,6 +66,10 @@ class Table:
     row_numbers: list[int]
     header_row: int = 0
     positions: Sequence[int] = ()
+    decimal: str | None = None
+    units: dict[int, str] = field(default_factory=dict)
+    assumptions: list[Assumption] = field(default_factory=list)
+    _columns: dict[int, Column] = field(default_factory=dict, repr=False, compare=False)
 
     @cached_property
     def names(self) -> list[str]:
@@ -132,86 +83,86 @@ class Table:
     def texts(self, column: int) -> list[str]:
         return [row[column] for row in self.rows]
 
-    def values(self, column: int) -> list[float | str]:
-        """A column's numbers as floats, its empty cells as NaN, and its other cells as text.
+    def column(self, column: int) -> Column:
+        """The one reading of a column."""
+        if column not in self._columns:
+            unit = self.units.get(column) or split_title(self.header[column])[1]
+            texts, name, where = self.texts(column), self.names[column], str(self.cells.path)
+            self._columns[column] = read_column(texts, name, where, unit, self._notation)
+            self.assumptions.extend(self._columns[column].assumptions)
+        return self._columns[column]
 
-        A unit that follows every number, as in "30 °C" or "45%", is dropped.
+    def values(self, column: int) -> list[float | str]:
+        """A column's numbers as floats in one unit, its empty cells as NaN, and the rest as text.
+
+        If it has two readings, its cells are `UnclearCell`s, which stop whatever uses them.
         """
-        texts = _without_shared_unit(self.texts(column))
-        numbers = self.numbers(texts, f'column "{self.names[column]}"')
-        cells = list(zip(texts, numbers, strict=True))
-        # "Na" and "null" can be categories, so they count as empty only among numbers.
-        is_numeric = all(number is not None or is_blank(text) for text, number in cells)
-        return [
-            number if number is not None else math.nan if is_numeric or not text else text
-            for text, number in cells
-        ]
+        return list(self.column(column).values)
+
+    def unit(self, column: int) -> str | None:
+        """The unit of `values`: that of a row of units, the title, or else most of the cells."""
+        return self.column(column).unit
 
     def numbers(self, texts: Sequence[str], place: str) -> list[float | None]:
         """Cells that belong together as numbers, with `None` for those that are not.
 
         Whether "1,500" is 1.5 or 1500 is settled by these cells, or else by the whole table.
         """
-        marks = decimal_marks(texts) or self._likely_marks(texts)
-        numbers = []
-        for text in texts:
-            number = parse_number(text)
-            if "," in text or ("." in text and "." not in marks and type(text) is str):
-                with_comma = parse_number(text, ",")
-                if number is not None and with_comma is not None and not marks:
-                    low, high = sorted([number, with_comma], key=abs)
-                    raise InputError(
-                        f'{self.cells.path}, {place}: "{text}" could be {low:g} or {high:g}. Use '
-                        "one decimal mark in the whole file, and no thousands separator."
-                    )
-                if number is None or (with_comma is not None and "," in marks):
-                    number = with_comma
-            numbers.append(number)
+        try:
+            numbers, _, remark = self._notation.read(texts)
+        except DoubtError as doubt:
+            raise InputError(f"{self.cells.path}, {place}: {doubt}") from None
+        if remark:
+            self.assumptions.append(Assumption("number", f"In {place}, {remark}.", (), "--decimal"))
         return numbers
 
-    def written(self, column: int, number: float) -> str:
-        """A number as this column would hold it: with its decimal mark, and any unit."""
-        texts = self.texts(column)
-        bare = _without_shared_unit(texts)
-        marks = decimal_marks(bare) or self._decimal_marks or self._likely_marks(bare)
-        is_comma = marks == {","} or (not marks and self.cells.separator == ";")
-        text = f"{number:.15g}".replace(".", "," if is_comma else ".")
-        if re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", text) and (is_comma or len(marks) > 1):
-            text += "0"  # 1,234 could be taken for a thousand and more; 1,2340 cannot.
-        return text + next((t[len(b) :] for t, b in zip(texts, bare, strict=True) if t), "")
+    def matrix(self, columns: Sequence[int]) -> NDArray[np.float64]:
+        """These columns of every row, under one reading, with NaN for empty cells."""
+        shape, pick = (len(self.rows), len(columns)), itemgetter(*columns, columns[0])
+        texts = list(chain.from_iterable(pick(row)[:-1] for row in self.rows))
+        sample = texts[:: len(texts) // 2000 + 1]
+        marks = decimal_marks(sample)
+        if marks == {"."} or not any("," in t or has_two_readings(t) for t in sample):
+            with suppress(ValueError):
+                filled = [text or "nan" for text in texts] if "" in sample else texts
+                block = np.array(filled, dtype=float)
+                is_settled = marks or not any(map(has_two_readings, texts))
+                if is_settled and not np.isinf(block).any():
+                    return block.reshape(shape)
+        place = f'the columns "{self.header[columns[0]]}" to "{self.header[columns[-1]]}"'
+        numbers = self.numbers(texts, place)
+        for at, number in enumerate(numbers):
+            if number is None and not is_blank(texts[at]):
+                row, column = divmod(at, len(columns))
+                raise InputError(
+                    f"{self.cells.path}, row {self.row_numbers[row]}: the cell under "
+                    f'"{self.header[columns[column]]}" is "{texts[at]}", which is not a number. '
+                    "Correct it, or leave it empty."
+                )
+        return np.array(numbers, dtype=float).reshape(shape)
 
-    def _likely_marks(self, texts: Sequence[str]) -> set[str]:
-        """The decimal marks of cells that prove none themselves; none if that is in doubt."""
-        typed = [text for text in texts if type(text) is str and _is_number(text)]
-        used = {mark for mark in ".," if any(mark in text for text in typed)}
-        if not self._decimal_marks:
-            return used if self.cells.separator == ";" else set() if "," in used else {"."}
-        # Grouped thousands come with smaller numbers. Without any, the marks may just be mixed.
-        has_small = any(text.lstrip("-").isdigit() and len(text) <= 3 for text in texts)
-        return self._decimal_marks if has_small or used <= self._decimal_marks else set()
+    def written(self, column: int, number: float) -> str:
+        """A number in `unit` as this column would hold it: with its decimal mark, and any unit."""
+        read = self.column(column)
+        text = f"{number:.15g}".replace(".", read.mark or self._notation.usual_mark)
+        if has_two_readings(text) and ("," in text or decimal_marks(self.texts(column)) != {"."}):
+            text += "0"  # 1,234 could be taken for a thousand and more; 1,2340 cannot.
+        return text + read.suffix
 
     @cached_property
-    def _decimal_marks(self) -> set[str]:
-        return decimal_marks(text for row in self.rows[:1000] for text in row[:100])
+    def _notation(self) -> Notation:
+        cells = (text for row in self.rows[:1000] for text in row[:100])
+        return Notation(self.decimal, cells, self.cells.separator)
 
 
-def read_cells(path: Path) -> list[Cells]:
-    """The cells of a text file, or of each visible worksheet that has any."""
-    suffix = path.suffix.lower()
-    if suffix in _OLD_WORKBOOK_SUFFIXES:
-        raise InputError(f"{path}: {suffix} workbooks are not read. Save it as .xlsx or CSV.")
-    _check_size(path, path.stat().st_size)
-    found = _worksheets(path) if suffix in _WORKBOOK_SUFFIXES else [_delimited(path)]
-    filled = [cells for cells in found if cells.rows]
-    if not filled:
-        raise InputError(f"{path} is empty.")
-    return filled
+def read_table(
+    path: Path, *, empty_ok: bool = False, worksheet: str | None = None, decimal: str | None = None
+) -> Table:
+    """The table in a file, below any title, and without its row of units and its summary rows.
 
-
-def read_table(path: Path, *, empty_ok: bool = False) -> Table:
-    """The table in a file, below any title. In a workbook it is on the first sheet with one."""
-    sheets = read_cells(path)
-    cells = next((s for s in sheets if sum(_filled(row) > 1 for row in s.rows) > 1), sheets[0])
+    `worksheet` names a workbook's tab. `decimal` is the mark of numbers that do not show theirs.
+    """
+    cells, assumptions = _chosen_sheet(read_cells(path), worksheet)
     start = _header_position(cells)
     header = cells.rows[start]
     body = [
@@ -219,65 +170,124 @@ def read_table(path: Path, *, empty_ok: bool = False) -> Table:
         for number, row in zip(cells.row_numbers[start:], cells.rows[start:], strict=True)
         if row != header
     ]
-    if not body and not empty_ok:
-        raise InputError(f"{path} has no rows below its header.")
     if cells.separator:
         _check_row_lengths(cells, len(header), body)
     width = max([len(header), *(len(row) for _, row in body)])
-    _check_cell_count(path, width * len(body))
+    check_cell_count(path, width * len(body))
     header, *rows = [row + [""] * (width - len(row)) for row in [header, *(r for _, r in body)]]
     used = [i for i in range(width) if header[i] or any(row[i] for row in rows)]
     if len(used) < width:
         header, *rows = [[row[i] for i in used] for row in [header, *rows]]
-    titles = [" ".join(title.split()) for title in header]
+    body = [(number, row) for (number, _), row in zip(body, rows, strict=True)]
+    units = _units_in(header, rows[0], rows[1:ROWS_SAMPLED]) if rows else {}
+    if units:
+        assumptions.append(Assumption("unit", f"Row {body[0][0]} was read as the columns' units."))
+        body = [(number, row) for number, row in body if row != rows[0]]
+    if summaries := summary_rows(header, [row for _, row in body]):
+        places = (f"row {body[at][0]} ({label or 'no label'})" for at, label in summaries.items())
+        message = f"Left out, as a summary of other rows: {listing(places)}."
+        assumptions.append(Assumption("left-out", message))
+        body = [entry for at, entry in enumerate(body) if at not in summaries]
+    if not body and not empty_ok:
+        raise InputError(f"{path} has no rows below its header.")
+    for remark, addresses in cells.formula_remarks.items():
+        assumptions.append(Assumption("number", remark.format(listing(addresses, 6))))
     return Table(
-        cells, titles, rows, [number for number, _ in body], cells.row_numbers[start], used
+        cells,
+        [" ".join(title.split()) for title in header],
+        [row for _, row in body],
+        [number for number, _ in body],
+        cells.row_numbers[start],
+        used,
+        decimal_mark(decimal),
+        units,
+        assumptions,
     )
 
 
-def _check_size(path: Path, size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"{path} holds {size:,} bytes; the limit is {MAX_BYTES:,}. Split it.")
+def _chosen_sheet(sheets: list[Cells], wanted: str | None) -> tuple[Cells, list[Assumption]]:
+    """The first tab with a table of samples. Among tabs with the same columns, the active one."""
+    path, names = sheets[0].path, [sheet.worksheet or "" for sheet in sheets]
+    if wanted is not None:
+        if sheets[0].worksheet is None:
+            raise InputError(f"{path} is not a workbook, so it has no tabs. Leave out --worksheet.")
+        try:
+            return sheets[names.index(choose(wanted, names, "worksheet"))], []
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+    if len(sheets) == 1:
+        return sheets[0], []
+    tables = [s for s in sheets if sum(_filled(row) > 1 for row in s.rows) > 1] or sheets[:1]
+    tables = [sheet for sheet in tables if not _holds_notes(sheet)] or tables[:1]
+    if len(tables) == 1:
+        return tables[0], []
+    titles = [{title.casefold() for title in s.rows[_header_position(s)] if title} for s in tables]
+    rivals = [
+        sheet
+        for sheet, own in zip(tables, titles, strict=True)
+        if own == titles[0] or len(own & titles[0]) >= max(2, min(len(own), len(titles[0])) / 2)
+    ]
+    chosen = next((sheet for sheet in rivals if sheet.is_active or len(rivals) == 1), None)
+    if chosen is None:
+        tabs = listing(f'"{sheet.worksheet}"' for sheet in rivals)
+        raise InputError(f"{path}: the tabs {tabs} hold like tables. Choose one with --worksheet.")
+    others = listing(f'"{sheet.worksheet}"' for sheet in tables if sheet is not chosen)
+    message = (
+        f'The {"active" if chosen.is_active else "first"} tab, "{chosen.worksheet}", was read, '
+        f"and not {others}. Choose another with --worksheet."
+    )
+    return chosen, [Assumption("reading", message, option="--worksheet")]
 
 
-def _check_cell_count(path: Path, count: int) -> None:
-    if count > MAX_CELLS:
-        raise InputError(f"{path} has over {MAX_CELLS:,} cells, which is the limit. Split it.")
+def _holds_notes(sheet: Cells) -> bool:
+    """Whether a tab is named as notes or settings, or is a list of keys and assorted values."""
+    if _NO_SAMPLES.fullmatch(sheet.worksheet or ""):
+        return True
+    header, *rows = sheet.rows[_header_position(sheet) : ROWS_SAMPLED]
+    if any(title.casefold() in ("parameter", "setting", "key") for title in header[:2]):
+        return True
+    cells = [cell for row in rows for cell in row if cell]
+    return _filled(header) <= 2 and sum(any(map(str.isdigit, c)) for c in cells) < len(cells) / 3
+
+
+def _units_in(header: list[str], row: list[str], below: list[list[str]]) -> dict[int, str]:
+    """The units by column, if `row` has units over numbers and nothing over names."""
+    units, is_titled = {}, False
+    for column, cell in enumerate(row):
+        text = cell[1:-1].strip() if cell[:1] + cell[-1:] in ("()", "[]") else cell
+        is_titled |= bool(_UNITS_LABEL.fullmatch(text))
+        if cell == header[column] or _NO_UNIT.fullmatch(text) or _UNITS_LABEL.fullmatch(text):
+            continue
+        if is_number(cell) or len(text) > MAX_UNIT_LENGTH:
+            return {}
+        under = [other[column] for other in below if column < len(other) and other[column]]
+        is_over_numbers = 2 * sum(bool(re.match(r"[+−<>.,-]?\d", c)) for c in under) >= len(under)
+        if text == cell and not (is_over_numbers and (is_unit(text) or not text[0].isdigit())):
+            return {}
+        is_titled |= text != cell
+        units[column] = text
+    known = sum(map(is_unit, units.values()))
+    return units if is_titled or 2 * known >= len(units) else {}
 
 
 def _filled(row: Sequence[str]) -> int:
     return len(row) - row.count("")
 
 
-def _is_number(text: str) -> bool:
-    return parse_number(text) is not None or parse_number(text, ",") is not None
-
-
-def _without_shared_unit(texts: list[str]) -> list[str]:
-    first = _UNIT.search(next(filter(None, texts), ""))
-    if not first:
-        return texts
-    bare = [text.removesuffix(first[0]).rstrip() for text in texts]
-    pairs = zip(texts, bare, strict=True)
-    return (
-        bare
-        if all(not text or (rest != text and _is_number(rest)) for text, rest in pairs)
-        else texts
-    )
-
-
 def _header_position(cells: Cells) -> int:
     """The first row that spans most of the table, unless a better header follows it at once."""
-    rows = cells.rows[:_ROWS_SAMPLED]
+    rows = cells.rows[:ROWS_SAMPLED]
     widths = [_filled(row) for row in rows]
     position = next(i for i, width in enumerate(widths) if 2 * width > max(widths))
     for below in range(position + 1, min(position + 12, len(rows) - 1)):
-        if any(map(_is_number, rows[below])):
+        if any(map(is_number, rows[below])):
             if widths[below] == max(widths):
                 break
             continue
+        if len(rows[below]) <= len(rows[position]) and _units_in(rows[position], rows[below], []):
+            continue
         is_set_apart = cells.row_numbers[below] > cells.row_numbers[below - 1] + 1
-        heads_numbers = any(map(_is_number, rows[below + 1]))
+        heads_numbers = any(map(is_number, rows[below + 1]))
         if widths[below] > widths[position] + (not rows[position][0]) or (
             widths[below] == widths[position] and is_set_apart and heads_numbers
         ):
@@ -285,7 +295,7 @@ def _header_position(cells: Cells) -> int:
     return position
 
 
-def _check_row_lengths(cells: Cells, width: int, body: list[tuple[int, list[str]]]) -> None:
+def _check_row_lengths(cells: Cells, width: int, body: _Body) -> None:
     """An unquoted separator within a cell moves the rest of its row into the wrong columns."""
     is_ragged = len({len(row) for _, row in body}) > 1
     for number, row in body:
@@ -300,93 +310,3 @@ def _check_row_lengths(cells: Cells, width: int, body: list[tuple[int, list[str]
                 f'{width}. Put quotes around any cell with "{cells.separator}" in it, such as a '
                 "number with a decimal comma, or give every column a title."
             )
-
-
-def _delimited(path: Path) -> Cells:
-    from charset_normalizer import from_path
-
-    readings = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
-    decoded = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
-    if decoded is None or "\0" in (text := str(decoded).rstrip("\0\x1a")):
-        raise InputError(f"{path} is not text. Save it as CSV (UTF-8) or as .xlsx.")
-    text = normalize("NFC", text)
-    declared = re.match(r'"?sep=(.)"?[,;]*(?=[\r\n])', text)
-    text = text[declared.end() :] if declared else text
-    separator = declared[1] if declared else max(_SEPARATORS, key=lambda s: _fit_of(s, text))
-    if '"' in text:
-        text = re.sub(rf'" +(?=[{re.escape(separator)}\r\n]|$)', '"', text)
-    rows: list[list[str]] = []
-    try:
-        rows.extend(_split(text, separator, strict=True))
-    except csv.Error as error:
-        raise InputError(
-            f"{path}, row {len(rows) + 1}: {error}. Check that every quotation mark is closed."
-        ) from error
-    return _without_empty_rows(path, rows, separator=separator, encoding=decoded.encoding)
-
-
-def _split(text: str, separator: str, *, strict: bool) -> Iterator[list[str]]:
-    lines = io.StringIO(text, newline="")
-    for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict):
-        yield list(map(str.strip, row))
-
-
-def _fit_of(separator: str, text: str) -> int:
-    """Lines that the separator splits, less those that still seem to need splitting."""
-    others = re.compile(f"[{_SEPARATORS.replace(separator, '')}]")
-    lines = islice(filter(any, _split(text[:100_000], separator, strict=False)), _ROWS_SAMPLED)
-    rows = list(lines)
-    if all(len(row) == 1 for row in rows):
-        return -2 * _ROWS_SAMPLED + (separator == ",")
-    return sum(
-        (len(row) > 1) - any(others.search(cell) and not _is_number(cell) for cell in row[:50])
-        for row in rows
-    )
-
-
-def _without_empty_rows(path: Path, rows: list[list[str]], **form: str) -> Cells:
-    numbers = [number for number, row in enumerate(rows, 1) if any(row)]
-    return Cells(path, [rows[number - 1] for number in numbers], numbers, **form)
-
-
-def _worksheets(path: Path) -> list[Cells]:
-    from openpyxl import load_workbook
-
-    try:
-        with zipfile.ZipFile(path) as archive:
-            _check_size(path, sum(member.file_size for member in archive.infolist()))
-        with path.open("rb") as stream, warnings.catch_warnings(action="ignore"):
-            book = load_workbook(stream, read_only=True, data_only=True)
-            return [_worksheet(path, s) for s in book.worksheets if s.sheet_state == "visible"]
-    except (InputError, PermissionError):
-        raise
-    except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise.
-        raise InputError(
-            f"{path} is not an Excel workbook that can be read ({error}). Save it again as .xlsx."
-        ) from error
-
-
-def _worksheet(path: Path, sheet: Any) -> Cells:
-    sheet.reset_dimensions()  # Some programs record the wrong size.
-    rows, count = [], 0
-    for row in sheet.iter_rows():
-        count += len(row) + 1
-        _check_cell_count(path, count)
-        rows.append([_shown(cell) for cell in row])
-    return _without_empty_rows(path, rows, worksheet=sheet.title)
-
-
-def _shown(cell: Any) -> str:
-    """A cell as text. A number keeps all its digits, and the zeros that its format puts first."""
-    value = cell.value
-    if type(value) in (int, float) and (cell.number_format or "").endswith("0%"):
-        value = float(f"{100 * value:.15g}")  # As shown, and as its CSV export would have it.
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
-        value = int(value)
-    if type(value) is int and set(cell.number_format or "") == {"0"}:
-        return str(value).zfill(len(cell.number_format))
-    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
-        value = value.date()
-    if isinstance(value, float):
-        return _StoredNumber(value)
-    return "" if value is None else normalize("NFC", str(value).strip())

@@ -56,7 +56,7 @@ def test_a_sheet_reads_the_same_however_it_was_saved(tmp_path, text, encoding):
         ('a,b\n0.5,"1,250"\n0.7,300\n', [1250, 300]),
         ("a;b\nx;1.250,5\ny;−1 000\n", [1250.5, -1000]),
         ("a;b\nx;30 °C\ny;1,5°C\n", [30, 1.5]),
-        ("a,b\nx,30 min\ny,2 h\n", ["30 min", "2 h"]),
+        ("a,b\nx,30 min\ny,2 h\n", [30, 120]),
         ("a,b\nx,1_0\ny,inf\n", ["1_0", "inf"]),
         ("a,b\nx,n.d.\ny,3\n", ["n.d.", 3]),
         ("a,b\nx,Na\ny,Li\n", ["Na", "Li"]),
@@ -81,7 +81,7 @@ def test_the_cells_around_a_number_settle_its_meaning(tmp_path, text, expected):
 )
 def test_an_unclear_sheet_is_refused_with_its_cause(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
-        table_of(tmp_path, text).values(1)
+        table_of(tmp_path, text).column(1).check()
 
 
 def test_repeated_titles_are_told_apart(tmp_path):
@@ -92,15 +92,14 @@ def test_a_workbook_keeps_shown_zeros_and_row_numbers(tmp_path):
     book = Workbook()
     book.active["A1"] = "Notes on the run"
     sheet = book.create_sheet("films")
-    for row in (["Title"], [], ["sample", "yield"], [7, 1.234], ["008", "2,5"], [9, "1.250"]):
+    for row in (["Title"], [], ["sample", "yield"], [7, 1.234], ["008", "92,5"], [9, "1.250"]):
         sheet.append(row)
     sheet["A4"].number_format = "000"
-    sheet.append(["010", 0.07])
-    sheet["B7"].number_format = "0%"
+    sheet.append(["010", 7])
     book.save(tmp_path / "sheet.xlsx")
     table = read_table(tmp_path / "sheet.xlsx")
     assert table.texts(0) == ["007", "008", "9", "010"]
-    assert table.values(1) == [1.234, 2.5, 1250, 7]
+    assert table.values(1) == [1.234, 92.5, 1250, 7]
     assert table.row_numbers == [4, 5, 6, 7]
 
 
