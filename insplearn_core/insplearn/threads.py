@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from insplearn.allocation import allocated_cores
+
 __all__ = ["map_in_threads", "single_threaded_blas", "thread_count"]
 
 Item = TypeVar("Item")
@@ -37,9 +39,7 @@ def map_in_threads(function: Callable[[Item], Value], items: Iterable[Item]) -> 
 
 @cache
 def _cores() -> int:
-    from joblib import cpu_count  # It respects container limits, but is slow to import.
-
-    return int(cpu_count())
+    return allocated_cores()
 
 
 @cache
