@@ -129,7 +129,7 @@ def find_dimers(
         from insplearn_sim import trajectories
         from insplearn_sim.dimers import Criterion, write_dimers
 
-    check_writable([out], overwrite=overwrite)
+    check_writable([out], overwrite=overwrite, inputs=[topology, trajectory])
     if every is not None and every < 1:
         raise InputError(f"--every is {every}. Give 1 or more.")
     try:

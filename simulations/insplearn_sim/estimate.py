@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import psutil
-from joblib import cpu_count
 from scipy.spatial.transform import Rotation
 
 from insplearn.errors import InputError, choose
@@ -17,6 +16,7 @@ from insplearn_sim.forcefield.parameters import Parameters
 from insplearn_sim.gromacs import GROMACS
 from insplearn_sim.pipeline import STAGES, prepare
 from insplearn_sim.protocol import State
+from insplearn_sim.resources import usable_cores
 
 __all__ = ["Estimate", "estimate"]
 
@@ -53,7 +53,7 @@ def estimate(
         raise InputError(f"--workers is {workers}. Give 1 or more.")
     parameters, composition = prepare(config, until)
     platform, step_s, box_gb = _time_a_step(config, parameters, composition, platform)
-    cores, protocol = workers or cpu_count(), config.protocol
+    cores, protocol = workers or usable_cores(), config.protocol
     side_by_side = min(cores, config.boxes) if platform in ("CPU", GROMACS) else 1
     # GROMACS cannot run chains that overlap, so its speed is inferred from OpenMM's.
     speed_up = _GROMACS_SPEED_UP if platform == GROMACS else 1

@@ -98,13 +98,14 @@ def run_gromacs(
         options |= {"gen-vel": "yes", "gen-temp": temperatures_k[0], "gen-seed": seed}
     with TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "topol.top").write_text(top)
-        (folder / "grompp.mdp").write_text("".join(f"{k} = {v}\n" for k, v in options.items()))
-        (folder / "conf.g96").write_text(_g96(state))
+        (folder / "topol.top").write_text(top, encoding="utf-8")
+        mdp = "".join(f"{key} = {value}\n" for key, value in options.items())
+        (folder / "grompp.mdp").write_text(mdp, encoding="utf-8")
+        (folder / "conf.g96").write_text(_g96(state), encoding="utf-8")
         _gmx(folder, threads, f"grompp -c conf.g96 -maxwarn {_EXPECTED_WARNINGS}")
         _gmx(folder, threads, "mdrun -ntmpi 1 -pin off -notunepme -noconfout")
         _gmx(folder, threads, "energy -xvg none -dp", answer="Potential\nKinetic-En.\n")
-        energies = np.loadtxt(folder / "energy.xvg")
+        energies = np.loadtxt(folder / "energy.xvg", encoding="latin-1")
         with TRRFile(str(folder / "traj.trr")) as frames:
             for index, (frame, row) in enumerate(zip(frames, energies, strict=True)):
                 # GROMACS wraps molecules; no atom crosses half the box between two samples.
@@ -180,6 +181,7 @@ def _gmx(folder: Path, threads: int, command: str, answer: str = "") -> None:
         env=os.environ | {"OMP_NUM_THREADS": str(threads), "GMX_DD_SINGLE_RANK": "0"},
         input=answer,
         capture_output=True,
+        encoding="utf-8",
         errors="replace",
         check=False,
     )

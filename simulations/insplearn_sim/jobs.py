@@ -7,6 +7,7 @@ at any time and started again, and a changed input never finds a stale result.
 import hashlib
 import json
 import os
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, is_dataclass
@@ -26,6 +27,9 @@ from insplearn_sim.records import read_record, write_record
 from insplearn_sim.workers import Lost, Workers, choose_workers
 
 __all__ = ["Failure", "Job", "Result", "Runner", "Workspace", "key_of"]
+
+# NFS remembers for up to a minute, by default, that a file was missing.
+_STALE_S, _LOOK_AGAIN_S = 90.0, 0.5
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,7 @@ class Result:
         return self.path.with_suffix("")
 
     def load(self) -> dict[str, Any]:
-        return read_record(self.path)
+        return read_record(_once_visible(self.path))
 
 
 @dataclass(frozen=True)
@@ -97,7 +101,7 @@ class Runner:
         self, folder: Path, *, workers: int | None = None, scheduler: str | None = None
     ) -> None:
         self.folder = Path(folder).absolute()
-        self._workers: Workers = choose_workers(workers, scheduler)
+        self._workers: Workers = choose_workers(workers, scheduler, self.folder)
 
     def __enter__(self) -> Self:
         return self
@@ -108,7 +112,7 @@ class Runner:
     def result_of(self, job: Job) -> Result | None:
         """The job's result, if it has finished."""
         path = self._path_of(job)
-        return Result(path) if path.is_file() else None
+        return Result(path) if _is_visible(path) else None
 
     def run(
         self, jobs: Sequence[Job], description: str, *, memory_gb: float = 0
@@ -117,22 +121,50 @@ class Runner:
 
         `memory_gb` is what one job needs; fewer local processes are started if memory is short.
         """
-        pending = {job.key: job for job in jobs if self.result_of(job) is None}
+        outcomes: dict[str, Result | Failure] = {
+            job.key: result for job in jobs if (result := self.result_of(job))
+        }
+        pending = {job.key: job for job in jobs if job.key not in outcomes}
         tasks = [_Task(job, self._path_of(job)) for job in pending.values()]
-        failures: dict[str, Failure] = {}
         if tasks:
             self.folder.mkdir(parents=True, exist_ok=True)
             with track(description, len(tasks)) as advance:
                 meter = _Meter(tasks, advance)
                 for index, outcome in self._workers.map(tasks, meter.refresh, memory_gb):
                     meter.finish(index)
-                    if outcome is not None:
+                    job, path = tasks[index].job, tasks[index].path
+                    if outcome is None:
+                        outcomes[job.key] = Result(_once_visible(path))
+                    else:
                         cause = outcome.cause if isinstance(outcome, Lost) else outcome
-                        failures[tasks[index].job.key] = Failure(cause)
-        return [self.result_of(job) or failures[job.key] for job in jobs]
+                        outcomes[job.key] = self.result_of(job) or Failure(cause)
+        return [outcomes[job.key] for job in jobs]
 
     def _path_of(self, job: Job) -> Path:
         return self.folder / job.kind / f"{job.key}.npz"
+
+
+def _is_visible(path: Path) -> bool:
+    with suppress(OSError):  # A stale NFS handle.
+        return path.is_file()
+    return False
+
+
+def _once_visible(path: Path) -> Path:
+    """A file that another machine has written, as soon as this one sees it."""
+    deadline = time.monotonic() + _STALE_S
+    while not _is_visible(path):
+        with suppress(OSError):
+            list(path.parent.iterdir())  # Listing a folder makes NFS ask the server again.
+        if _is_visible(path):
+            break
+        if time.monotonic() > deadline:
+            raise ComputationError(
+                f"{path} was computed, but has not appeared here in {_STALE_S:g} s. Check that "
+                "--out is on a file system that all machines share, and run the command again."
+            )
+        time.sleep(_LOOK_AGAIN_S)
+    return path
 
 
 def key_of(inputs: object) -> str:
@@ -212,8 +244,8 @@ class _Meter:
 
     def refresh(self) -> None:
         for index, folder in self._reporting.items():
-            with suppress(FileNotFoundError):
-                self._set(index, float((folder / "progress").read_text()))
+            with suppress(OSError, ValueError):  # It is not there yet, or was just replaced.
+                self._set(index, float((folder / "progress").read_text(encoding="utf-8")))
 
     def finish(self, index: int) -> None:
         self._reporting.pop(index, None)

@@ -39,12 +39,17 @@ def pack(placements: Sequence[Placement], seed: int, edge_a: float | None = None
             ase.io.write(folder / f"{index}.xyz", placement.molecule, format="xyz")
             lines += [f"structure {index}.xyz", f"number {placement.copies}", *placement.rules]
             lines.append("end structure")
-        (folder / "input").write_text("\n".join(lines) + "\n")
-        with (folder / "input").open() as script:
+        (folder / "input").write_text("\n".join(lines) + "\n", encoding="utf-8")
+        with (folder / "input").open("rb") as script:
             run = subprocess.run(
-                [get_binary_path()], stdin=script, cwd=folder, capture_output=True, text=True
+                [get_binary_path()],
+                stdin=script,
+                cwd=folder,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
             )
         if run.returncode or "Success!" not in run.stdout:
             last_words = " ".join((run.stdout + run.stderr).split()[-40:])
             raise ComputationError(f"Packmol found no packing without overlaps: {last_words}")
-        return np.loadtxt(folder / "packed.xyz", skiprows=2, usecols=(1, 2, 3))
+        return np.loadtxt(folder / "packed.xyz", skiprows=2, usecols=(1, 2, 3), encoding="utf-8")

@@ -24,7 +24,11 @@ from insplearn_sim.config import Config, load_config
 from insplearn_sim.dimers import write_dimers
 from insplearn_sim.dynamics import choose_platform
 from insplearn_sim.forcefield.complexes import with_complex_charges
-from insplearn_sim.forcefield.fitting import with_matched_bonds, with_optimised
+from insplearn_sim.forcefield.fitting import (
+    counterion_fragments,
+    with_matched_bonds,
+    with_optimised,
+)
 from insplearn_sim.forcefield.parameters import Parameters, load_parameters
 from insplearn_sim.jobs import Failure, Result, Runner, key_of
 from insplearn_sim.report import render_report
@@ -57,7 +61,8 @@ def prepare(config: Config, until: str) -> tuple[Parameters, Composition]:
     parameters = load_parameters(config.chemistry)
     composition = compose(parameters.chemistry, config.box, config.dynamics.cutoff_nm)
     if config.complexes:
-        config.complexes.check()
+        chains = [composition.polymer, *counterion_fragments(parameters.chemistry)]
+        config.complexes.check(np.concatenate([chain.numbers for chain in chains]))
     if until == "dataset":
         from insplearn_sim.quantum.labelling import check_settings
 

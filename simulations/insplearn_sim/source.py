@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from insplearn.assumptions import Assumption
 from insplearn.broadening import LineShape, broaden
 from insplearn.dataset import Dataset, Role
 from insplearn.errors import InputError
@@ -62,6 +63,8 @@ class _Dimers(Source):
                 Spectrum(energies_ev, values, "eV", "absorbance", "uvvis", name, metadata, sticks)
             )
         columns = {CHANNEL: spectra} | stored["columns"]
+        # Format 1 stores sentences: the origin, and then what was left out.
+        notes = stored["provenance"].pop("notes", [])
         return Dataset(
             columns,
             index=pd.Index(stored["names"], name="sample"),
@@ -71,6 +74,7 @@ class _Dimers(Source):
             | {"source": "simulation", "location": location, "settings": settings}
             # A coupling is a magnitude that passes through zero, where its logarithm is noise.
             | {"target_scale": "linear"},
+            assumptions=[Assumption("left-out" if i else "origin", n) for i, n in enumerate(notes)],
         )
 
     def _axis(self, location: str, computed_low: float, computed_high: float) -> Any:

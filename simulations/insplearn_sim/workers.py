@@ -1,6 +1,7 @@
 """Where jobs run: in this process, in local processes, or on a Dask cluster."""
 
 import os
+import sys
 import threading
 import time
 from collections import Counter, deque
@@ -12,11 +13,11 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import psutil
-from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
 
-from insplearn.errors import ComputationError, InputError, choose, needs_extra
-from insplearn.files import read_toml
+from insplearn.errors import ComputationError, InputError, needs_extra
+from insplearn_sim.queues import WORKER_TIMEOUT_S, queue_cluster, temporary_security
+from insplearn_sim.resources import free_memory_bytes, usable_cores
 
 __all__ = ["Lost", "Workers", "choose_workers"]
 
@@ -25,6 +26,7 @@ Task = Callable[..., Any]
 Outcomes = Iterator[tuple[int, Any]]
 
 _POLL_S = 1.0
+_QUIET_WAIT_S = 10.0
 _ATTEMPTS = 3
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -35,13 +37,14 @@ _THREAD_VARIABLES = (
 )
 # With no dashboard to feed, these only take time from the jobs, which fill every core.
 _QUIET_DASK = {
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "1s",
     "distributed.admin.system-monitor.interval": "10s",
     "distributed.worker.memory.monitor-interval": "10s",
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
 }
-_QUEUES = {"slurm": "SLURMCluster", "pbs": "PBSCluster"}
 
 
 @dataclass(frozen=True)
@@ -58,18 +61,18 @@ class Workers(Protocol):
     def close(self) -> None: ...
 
 
-def choose_workers(count: int | None, scheduler: str | None) -> Workers:
-    """Nothing is started until there is a task to run."""
+def choose_workers(count: int | None, scheduler: str | None, shared: Path) -> Workers:
+    """Nothing is started until there is a task to run. Every worker sees the folder `shared`."""
     if count is not None and count < 1:
         raise InputError(f"--workers is {count}. Give 1 or more.")
-    return LocalWorkers(count) if scheduler is None else DaskWorkers(scheduler, count)
+    return LocalWorkers(count) if scheduler is None else DaskWorkers(scheduler, count, shared)
 
 
 class LocalWorkers:
     """Each process has an executor to itself, so that its death costs only its own task."""
 
     def __init__(self, count: int | None) -> None:
-        self._cores = _usable_cores()
+        self._cores = usable_cores()
         self._count = count or self._cores
         self._threads = 1
         self._idle: list[Any] = []
@@ -77,7 +80,7 @@ class LocalWorkers:
     def map(self, tasks: Sequence[Task], tick: Callable[[], None], memory_gb: float) -> Outcomes:
         count = min(self._count, len(tasks))
         if memory_gb:
-            count = max(1, min(count, int(psutil.virtual_memory().available / 1e9 / memory_gb)))
+            count = max(1, min(count, int(free_memory_bytes() / 1e9 / memory_gb)))
         threads = max(1, self._cores // count)
         if count == 1:
             return ((index, task(threads, tick)) for index, task in enumerate(tasks))
@@ -131,13 +134,15 @@ class LocalWorkers:
 class DaskWorkers:
     """A scheduler's address, "local", or a TOML file with one table, [slurm] or [pbs]."""
 
-    def __init__(self, scheduler: str, count: int | None) -> None:
+    def __init__(self, scheduler: str, count: int | None, shared: Path) -> None:
         with needs_extra("cluster", "--scheduler"):
             import distributed
         self._dask = distributed
         self._scheduler = scheduler
         self._count = count
+        self._shared = shared
         self._client: Any = None
+        self._queue: Any = None
         self._open = ExitStack()
 
     def map(self, tasks: Sequence[Task], tick: Callable[[], None], memory_gb: float) -> Outcomes:
@@ -146,9 +151,13 @@ class DaskWorkers:
         running, has_news = dict(enumerate(futures)), threading.Event()
         for future in futures:
             future.add_done_callback(lambda _: has_news.set())
+        attended_at, has_said = time.monotonic(), False
         try:
             while running:
-                has_news.wait(_POLL_S)
+                if has_news.wait(_POLL_S) or self._has_workers():
+                    attended_at, has_said = time.monotonic(), False
+                else:
+                    has_said = self._keep_waiting(time.monotonic() - attended_at, has_said)
                 has_news.clear()
                 tick()
                 for index in [index for index, future in running.items() if future.done()]:
@@ -169,12 +178,41 @@ class DaskWorkers:
         self._open.close()
         self._client = None
 
+    def _has_workers(self) -> bool:
+        with suppress(OSError):  # A lost scheduler cancels the futures.
+            return bool(self._client.nthreads())
+        return False
+
+    def _keep_waiting(self, waited_s: float, has_said: bool) -> bool:
+        """Give up on a cluster without workers. Returns whether the user knows of the wait."""
+        queue = self._queue
+        if queue and len(queue.refusals) >= (self._count or 1):
+            raise InputError(f"{self._scheduler}: the queue took no job. {queue.refusals[0]}")
+        limit_s = queue.worker_timeout_s if queue else WORKER_TIMEOUT_S
+        if waited_s > limit_s:
+            advice = (
+                "Its jobs are still queued, failed, or reached their walltime: see the queue and "
+                'their logs. To wait longer, set worker_timeout = "12h" in that file.'
+                if queue
+                else "Start some."
+            )
+            raise ComputationError(
+                f"{self._scheduler} has had no worker for {limit_s:g} s. {advice} "
+                "Run the same command again: finished jobs are kept."
+            )
+        if waited_s > _QUIET_WAIT_S and not has_said:
+            print(f"Waiting up to {limit_s:g} s for a worker.", file=sys.stderr)
+        return waited_s > _QUIET_WAIT_S
+
     def _connect(self) -> Any:
         target: Any = self._scheduler
         if target == "local":
-            target = self._open.enter_context(local_cluster(self._count or _usable_cores()))
+            target = self._open.enter_context(
+                local_cluster(self._count or usable_cores(), temporary_security())
+            )
         elif target.lower().endswith(".toml"):
-            target = self._open.enter_context(queue_cluster(Path(target)))
+            target = self._open.enter_context(queue_cluster(Path(target), self._shared))
+            self._queue = target
             target.scale(jobs=self._count or 1)
         try:
             return self._open.enter_context(self._dask.Client(target, set_as_default=False))
@@ -185,7 +223,7 @@ class DaskWorkers:
             ) from error
 
 
-def local_cluster(count: int) -> Any:
+def local_cluster(count: int, security: Any = None) -> Any:
     """Single-threaded workers that listen on loopback only, with no dashboard."""
     from dask import config
     from distributed import LocalCluster
@@ -199,33 +237,12 @@ def local_cluster(count: int) -> Any:
             worker_dashboard_address="127.0.0.1:0",
             scheduler_kwargs={"dashboard": False},
             memory_limit=0,
+            security=security,
         )
-
-
-def queue_cluster(path: Path) -> Any:
-    """A dask-jobqueue cluster, whose keyword arguments are the file's one table."""
-    with needs_extra("cluster", "A batch queue"):
-        import dask_jobqueue
-    tables = read_toml(path)
-    if len(tables) != 1:
-        raise InputError(f"{path} must hold one table, [slurm] or [pbs].")
-    ((name, options),) = tables.items()
-    cluster_type = getattr(dask_jobqueue, _QUEUES[choose(name, _QUEUES, "batch queue")])
-    try:
-        # PySCF and OpenMM hold the GIL or global state, so each core gets a process.
-        return cluster_type(**{"processes": options.get("cores"), **options})
-    except (AttributeError, TypeError, ValueError) as error:
-        raise InputError(f"{path}, [{name}]: {error}") from error
 
 
 def _run_on_dask(task: Task) -> Any:
     return task(1)
-
-
-def _usable_cores() -> int:
-    """The cores that this process may use, or fewer if OMP_NUM_THREADS says so."""
-    limit = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, min(cpu_count(), int(limit))) if limit.isdigit() else cpu_count()
 
 
 def _exit_with_parent(parent_id: int) -> None:

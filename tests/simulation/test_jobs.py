@@ -1,3 +1,4 @@
+import errno
 import os
 import signal
 import subprocess
@@ -122,6 +123,36 @@ def test_a_failed_job_leaves_no_result_and_does_not_stop_the_others(tmp_path):
     assert done.load() == {"inverse": 0.25}
 
 
+@pytest.mark.parametrize("lookups", [3, 10**9])
+@pytest.mark.parametrize("error", [None, OSError(errno.ESTALE, "Stale file handle")])
+def test_a_result_that_nfs_hides_is_waited_for_but_not_for_ever(
+    tmp_path, monkeypatch, lookups, error
+):
+    is_file, hidden = Path.is_file, []
+
+    def compute():
+        hidden.append(lookups)
+        return {"answer": 42}
+
+    def stale(path):
+        if not (hidden and hidden[0]):
+            return is_file(path)
+        hidden[0] -= 1
+        if error:
+            raise error
+        return False
+
+    monkeypatch.setattr(Path, "is_file", stale)
+    monkeypatch.setattr("insplearn_sim.jobs._STALE_S", 0.3 if lookups > 3 else 90)
+    monkeypatch.setattr("insplearn_sim.jobs._LOOK_AGAIN_S", 0.01)
+    with Runner(tmp_path, workers=1) as runner:
+        if lookups > 3:
+            with pytest.raises(ComputationError, match="has not appeared"):
+                runner.run([Job("answer", compute, {})], "Asking")
+        else:
+            assert runner.run([Job("answer", compute, {})], "Asking")[0].load() == {"answer": 42}
+
+
 def test_a_workspace_outlives_an_interruption(tmp_path):
     def count(workspace):
         with (workspace.folder / "tally").open("a") as tally:
@@ -207,10 +238,11 @@ def test_a_queue_file_gives_one_worker_process_a_core(tmp_path, queue, directive
     assert directive in script
     assert "--nthreads 1" in script
     assert "--nworkers 4" in script
+    assert "--no-dashboard --dashboard-address 127.0.0.1:0" in script
 
 
 def test_an_unknown_queue_is_refused(tmp_path):
     pytest.importorskip("dask_jobqueue", reason="needs the cluster extra")
     (tmp_path / "queue.toml").write_text("[slrum]\ncores = 4\n")
-    with pytest.raises(InputError, match='Did you mean "slurm"'):
-        queue_cluster(tmp_path / "queue.toml")
+    with pytest.raises(InputError, match='mean "slurm"'), queue_cluster(tmp_path / "queue.toml"):
+        pass

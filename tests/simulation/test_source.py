@@ -41,6 +41,16 @@ def run(tmp_path):
     return tmp_path
 
 
+def test_stored_sentences_become_assumptions(run):
+    stored = read_record(run / "simulated-dimers.npz")
+    stored["provenance"]["notes"] = ["Simulated.", "2 dimers failed."]
+    write_record(run / "simulated-dimers.npz", stored)
+    data = load(run)
+    said = [(each.kind, each.message) for each in data.assumptions]
+    assert said == [("origin", "Simulated."), ("left-out", "2 dimers failed.")]
+    assert "notes" not in data.provenance
+
+
 def test_a_folder_loads_grouped_by_box_with_descriptors_as_notes(run):
     data = load(run)
     assert data.index.tolist() == ["x", "y", "z"]

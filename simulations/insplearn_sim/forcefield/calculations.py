@@ -14,7 +14,7 @@ from scipy.spatial.distance import cdist
 from insplearn.errors import ComputationError, InputError
 from insplearn_sim.chains import Chain, Positions, straight_positions
 from insplearn_sim.chemistry import TorsionScan
-from insplearn_sim.forcefield.levels import XTB, calculator, converged_scf, optimise
+from insplearn_sim.forcefield.levels import XTB, calculator, converged_scf, job_version, optimise
 from insplearn_sim.jobs import Failure, Job, Runner
 
 __all__ = ["geometry_job", "potential_job", "results_of", "scan_job", "scanned_atoms"]
@@ -36,7 +36,7 @@ def results_of(runner: Runner, jobs: Sequence[Job], description: str) -> list[di
 
 
 def geometry_job(chain: Chain, level: str) -> Job:
-    return Job("geometry", _geometry, {"chain": chain, "level": level})
+    return Job("geometry", _geometry, {"chain": chain, "level": level}, job_version(level))
 
 
 def potential_job(numbers: NDArray, positions: Positions, charge: int, level: str) -> Job:
@@ -47,7 +47,8 @@ def potential_job(numbers: NDArray, positions: Positions, charge: int, level: st
 def scan_job(chain: Chain, start: Positions, scan: TorsionScan, levels: tuple[str, str]) -> Job:
     """A relaxed scan. `levels` are those of the geometries and of the energies."""
     arguments = {"chain": chain, "start": start, "atoms": scanned_atoms(chain, scan)}
-    return Job("scan", _scan, arguments | {"angles_deg": scan.angles_deg, "levels": levels})
+    arguments |= {"angles_deg": scan.angles_deg, "levels": levels}
+    return Job("scan", _scan, arguments, job_version(*levels))
 
 
 def scanned_atoms(chain: Chain, scan: TorsionScan) -> tuple[int, ...]:

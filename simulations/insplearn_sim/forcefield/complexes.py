@@ -1,6 +1,6 @@
 """Charges from starting complexes: one polymer chain with short counterion chains around it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from insplearn_sim.forcefield.calculations import potential_job, results_of
 from insplearn_sim.forcefield.charges import fit_charges
 from insplearn_sim.forcefield.fitting import counterion_fragments
 from insplearn_sim.forcefield.gaff import chain_terms
-from insplearn_sim.forcefield.levels import XTB, check_level, optimise
+from insplearn_sim.forcefield.levels import XTB, check_level, job_version, optimise
 from insplearn_sim.forcefield.parameters import Parameters
 from insplearn_sim.forcefield.system import (
     build_system,
@@ -45,9 +45,9 @@ class ComplexSettings(Table):
     max_force_ev_a: float = Field(default=0.05, gt=0)
     charges: str = "hf/6-31g(d,p)"
 
-    def check(self) -> None:
+    def check(self, numbers: Iterable[int] = ()) -> None:
         check_level(self.charges)
-        check_level(XTB if self.refinement == GAFF else self.refinement)
+        check_level(XTB if self.refinement == GAFF else self.refinement, numbers)
 
 
 def with_complex_charges(
@@ -62,9 +62,10 @@ def with_complex_charges(
     numbers = [np.concatenate([chain.numbers for chain in members]) for members in chains]
     if settings.refinement != GAFF:
         level = {"level": settings.refinement, "max_force_ev_a": settings.max_force_ev_a}
+        version = job_version(settings.refinement)
         jobs = [
-            Job("refinement", _refine, {"atoms": Atoms(elements, found["positions"]), **level})
-            for elements, found in zip(numbers, best, strict=True)
+            Job("refinement", _refine, {"atoms": Atoms(n, found["positions"]), **level}, version)
+            for n, found in zip(numbers, best, strict=True)
         ]
         best = results_of(runner, jobs, "Refining complexes")
     jobs = [

@@ -37,7 +37,7 @@ def parameterise(
 ) -> tuple[Parameters, Path]:
     """Fit a chemistry's parameters and save them in the folder `out`. It resumes after a kill."""
     loaded, path = load_chemistry(chemistry), Path(out) / parameters_path(chemistry).name
-    check_writable([path], overwrite=overwrite)
+    check_writable([path], overwrite=overwrite, inputs=[chemistry, scheduler])
     with Runner(Path(out) / "jobs", workers=workers, scheduler=scheduler) as runner:
         parameters = fit_parameters(loaded, levels or Levels(), runner)
     parameters.save(path)
@@ -50,10 +50,10 @@ def counterion_fragments(chemistry: Chemistry) -> list[Chain]:
 
 
 def fit_parameters(chemistry: Chemistry, levels: Levels, runner: Runner) -> Parameters:
-    for level in dict(levels).values():
-        check_level(level)
     polymer = [polymer_chain(chemistry, *size) for size in chemistry.polymer.charge_fragments]
     fragments = polymer + counterion_fragments(chemistry)
+    for level in dict(levels).values():
+        check_level(level, {number for fragment in fragments for number in fragment.numbers})
     for fragment in fragments:
         atom_types(chemistry, fragment)
     scans = [

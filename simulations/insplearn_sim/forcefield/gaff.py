@@ -39,7 +39,9 @@ class Terms:
 
 def gaff_xml() -> str:
     with needs_extra("sim", "GAFF"):
-        return (files("openmmforcefields") / "ffxml/amber/gaff/ffxml/gaff-1.81.xml").read_text()
+        return (files("openmmforcefields") / "ffxml/amber/gaff/ffxml/gaff-1.81.xml").read_text(
+            encoding="utf-8"
+        )
 
 
 def atom_types(chemistry: Chemistry, chain: Chain) -> list[str]:

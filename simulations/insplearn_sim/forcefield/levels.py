@@ -1,20 +1,21 @@
 """Energies, geometries and electron densities at a level: "xtb", or "METHOD/BASIS" in PySCF."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 from ase import Atoms
 from ase.calculators.calculator import CalculationFailed, Calculator
 from ase.constraints import FixInternals
+from ase.data import chemical_symbols, covalent_radii
 from ase.optimize import BFGS
 from ase.units import Bohr, Hartree, J, mol, nm
 from numpy.typing import NDArray
 
 from insplearn.errors import ComputationError, InputError
 
-__all__ = ["XTB", "calculator", "check_level", "converged_scf", "optimise"]
+__all__ = ["XTB", "calculator", "check_level", "converged_scf", "job_version", "optimise"]
 
 XTB = "xtb"
 
@@ -31,10 +32,13 @@ _D2 = {
 _B97D_SCALE, _D2_STEEPNESS = 1.25, 20.0
 
 
-def check_level(level: str) -> None:
+def check_level(level: str, numbers: Iterable[int] = ()) -> None:
+    """Refuse a level that is unknown, or would lack its dispersion for these atomic numbers."""
     if level == XTB:
         return
     from pyscf import dft, gto
+
+    from insplearn_sim.functionals import check_functional
 
     method, _, basis = level.partition("/")
     try:
@@ -46,6 +50,29 @@ def check_level(level: str) -> None:
             f'The level "{level}" is unknown. Give "xtb", or a method and a basis that PySCF '
             'knows, such as "hf/6-31g(d,p)".'
         ) from error
+    check_functional(method, for_energies=True)
+    if _has_d2(level):
+        _d2_parameters([chemical_symbols[number] for number in numbers])
+
+
+def job_version(*levels: str) -> int:
+    """Results of version 1 may lack B97-D's dispersion. Those of other levels are still good."""
+    return 2 if any(map(_has_d2, levels)) else 1
+
+
+def _has_d2(level: str) -> bool:
+    """PySCF's B97-D is the bare functional."""
+    if level == XTB:
+        return False
+    from insplearn_sim.functionals import is_b97d
+
+    return is_b97d(level.partition("/")[0])
+
+
+def _d2_parameters(symbols: Sequence[str]) -> NDArray[np.float64]:
+    if missing := set(symbols) - set(_D2):
+        raise InputError(f"B97-D has no dispersion terms here for {', '.join(sorted(missing))}.")
+    return np.array([_D2[symbol] for symbol in symbols]).T
 
 
 def calculator(level: str, charge: int) -> Calculator:
@@ -110,10 +137,7 @@ def optimise(
 
 def d2_dispersion(atoms: Atoms) -> tuple[float, NDArray[np.float64]]:
     """B97-D's dispersion energy (eV) and forces (eV/Å): -s6 Σ f(r) C6 / r⁶."""
-    symbols = atoms.get_chemical_symbols()
-    if missing := set(symbols) - set(_D2):
-        raise InputError(f"B97-D has no dispersion terms here for {', '.join(sorted(missing))}.")
-    c6, radius = np.array([_D2[symbol] for symbol in symbols]).T
+    c6, radius = _d2_parameters(atoms.get_chemical_symbols())
     vectors = atoms.positions[:, None] - atoms.positions
     distance = np.linalg.norm(vectors, axis=2)
     np.fill_diagonal(distance, np.inf)
@@ -126,8 +150,6 @@ def d2_dispersion(atoms: Atoms) -> tuple[float, NDArray[np.float64]]:
 
 def _spring_hessian(atoms: Atoms) -> NDArray[np.float64]:
     """Springs between near atoms, in eV/Å²: a first guess that saves most of the steps."""
-    from ase.data import covalent_radii
-
     vectors = atoms.positions[:, None] - atoms.positions
     distance = np.linalg.norm(vectors, axis=2)
     np.fill_diagonal(distance, np.inf)
@@ -149,12 +171,10 @@ class _PySCF(Calculator):
 
     def calculate(self, atoms: Atoms, properties: Sequence[str], changes: Sequence[str]) -> None:
         super().calculate(atoms, properties, changes)
+        energy, forces = d2_dispersion(atoms) if _has_d2(self._level) else (0.0, 0.0)
         if changes or self._scf is None:
             guess = self._scf and self._scf.make_rdm1()
             self._scf = converged_scf(atoms, self._level, self._charge, guess)
-        # PySCF's B97-D is the bare functional.
-        is_b97d = self._level.lower().partition("/")[0] in ("b97-d", "b97_d")
-        energy, forces = d2_dispersion(atoms) if is_b97d else (0.0, 0.0)
         self.results = {"energy": self._scf.e_tot * Hartree + energy}
         if "forces" in properties:
             self.results["forces"] = forces - self._scf.Gradients().kernel() * Hartree / Bohr

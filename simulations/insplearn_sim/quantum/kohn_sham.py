@@ -10,6 +10,7 @@ from scipy.linalg import block_diag
 
 from insplearn.errors import ComputationError, InputError
 from insplearn.spectrum import Array, Sticks
+from insplearn_sim.functionals import check_functional
 from insplearn_sim.quantum.casida import Excitations, solve_window
 from insplearn_sim.quantum.coupling import orbitals_by_character, projected_couplings_ev
 from insplearn_sim.quantum.diis import iterate
@@ -38,11 +39,8 @@ _TUNED_ATTEMPTS = ((30, 0.0), (100, 0.1))
 
 
 def _check_functional(name: str, *, tuned: bool) -> None:
-    try:
-        kind, is_nonlocal = dft.libxc.xc_type(name), dft.libxc.is_nlc(name)
-    except (KeyError, ValueError, NotImplementedError) as error:
-        raise InputError(f'PySCF knows no functional "{name}". Check its name.') from error
-    if tuned and (kind == "MGGA" or is_nonlocal):
+    check_functional(name, for_energies=False)
+    if tuned and (dft.libxc.xc_type(name) == "MGGA" or dft.libxc.is_nlc(name)):
         raise InputError(
             f'The dft level takes LDA, GGA and their hybrids, but not "{name}". '
             "Use the reference level."

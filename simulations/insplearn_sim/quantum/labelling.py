@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from insplearn.errors import ComputationError, InputError
-from insplearn.files import write_csv
+from insplearn.files import all_or_none, write_csv
 from insplearn_sim.jobs import Runner
 from insplearn_sim.plugin import MARKER
 from insplearn_sim.quantum.dimers import DimerResult, Part, compute_dimers, method_for
@@ -117,8 +117,9 @@ def label_dimers(
         notes.append(f"{len(dimers) - len(rows)} dimers failed, and are listed in failures.csv.")
     libraries = {name: version(name) for name in ("insplearn", "pyscf", "tblite")}
     recorded = {**(provenance or {}), "synthetic": True, "notes": notes, "versions": libraries}
-    write_csv(out / "couplings.csv", table.reset_index())
-    write_simulated(out, table, sticks, settings.model_dump(mode="json"), recorded)
+    with all_or_none():
+        write_csv(out / "couplings.csv", table.reset_index())
+        write_simulated(out, table, sticks, settings.model_dump(mode="json"), recorded)
     causes = [(name, f"{part}: {cause}") for name, part, cause in failures]
     return Labels(settings.level, len(table), table["box"].nunique(), causes)
 

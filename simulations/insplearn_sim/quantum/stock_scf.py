@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import psutil
 from pyscf import dft
 
 from insplearn.errors import ComputationError, InputError
 from insplearn.spectrum import Array
+from insplearn_sim.resources import free_memory_bytes
 
 __all__ = ["converged_solver", "require_gpu"]
 
@@ -36,7 +36,7 @@ def converged_solver(
     """
     solver = dft.KS(mol, xc=functional).density_fit(auxbasis="def2-universal-jkfit")
     solver.chkfile = None
-    solver.max_memory = solver.with_df.max_memory = psutil.virtual_memory().available / 3e6
+    solver.max_memory = solver.with_df.max_memory = free_memory_bytes() / 3e6
     density = None
     if start is not None:
         density = np.squeeze([2 / len(start) * orbitals @ orbitals.T for orbitals in start])

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import psutil
 from numpy.typing import NDArray
 from scipy.linalg import blas, lapack
 
 from insplearn.spectrum import Array
 from insplearn_sim.quantum.hermite import fill_integrals, fitting_sets, shell_arrays, tables
+from insplearn_sim.resources import free_memory_bytes
 
 __all__ = ["FittedPairs", "PairIntegrals", "metric_factor"]
 
@@ -123,7 +123,7 @@ class FittedPairs:
 
 
 def _allocate(rows: int, columns: int) -> NDArray[np.float32]:
-    if 4 * rows * columns < 0.6 * psutil.virtual_memory().available:
+    if 4 * rows * columns < 0.6 * free_memory_bytes():
         return np.empty((rows, columns), dtype=np.float32)
     with tempfile.TemporaryFile() as file:
         return np.memmap(file, dtype=np.float32, mode="w+", shape=(rows, columns))

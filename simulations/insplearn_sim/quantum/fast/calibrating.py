@@ -74,13 +74,14 @@ def calibrate_files(
 
     `options` are fields of `QuantumSettings`, such as `functional`.
     """
-    check_writable([out], overwrite=overwrite)
+    paths = [file / DIMERS if file.is_dir() else file for file in files]
+    check_writable([out], overwrite=overwrite, inputs=[*paths, scheduler])
     if not 0 <= stacks <= _MOST_STACKS:
         raise InputError(f"--stacks is {stacks}. Give 0 to {_MOST_STACKS}.")
     if longest_band_ev is not None and not 0.3 < longest_band_ev < 10:
         raise InputError(f"--longest-band-ev is {longest_band_ev}. Give 0.3 to 10 eV.")
     dimers = []
-    for path in (file / DIMERS if file.is_dir() else file for file in files):
+    for path in paths:
         try:
             listed = read_dimers(path)
         except XYZError as error:
