@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 
+from insplearn.assumptions import Assumption
 from insplearn.explanation import with_gaps_shared
 from insplearn.folds import codes_of
 from insplearn.spectrum import Array
@@ -35,6 +36,11 @@ class SpectralEnsemble(RegressorMixin, BaseEstimator):
 
     def __init__(self, random_state: int | None = None) -> None:
         self.random_state = random_state
+
+    @property
+    def assumptions_(self) -> list[Assumption]:
+        """The plugins that were left out, and the samples that one has failed on since."""
+        return list(self.viewer_.assumptions_)
 
     def fit(self, X: pd.DataFrame, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         target = np.asarray(y, dtype=float)

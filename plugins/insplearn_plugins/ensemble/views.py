@@ -1,5 +1,6 @@
 """The many tables that one set of spectra can be turned into, and where each column comes from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations, pairwise
@@ -9,16 +10,19 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from insplearn.dataset import channels_of, numbers_of
+from insplearn.assumptions import Assumption
+from insplearn.dataset import Dataset, channels_of, numbers_of
+from insplearn.errors import ComputationError
+from insplearn.faults import cause_of, no_exit
 from insplearn.features import Band, spectra_in
 from insplearn.folds import Codes
 from insplearn.grid import Grid
 from insplearn.inputs import as_dataset
 from insplearn.recipe import build_part
-from insplearn.registry import Kind, installed
 from insplearn.spectrum import Array
 from insplearn.steps import AddFeatures
 from insplearn_plugins.ensemble import signals
+from insplearn_plugins.ensemble.contributed import StandIn, checked, offered_for
 
 MAX_POINTS = 1024
 N_BANDS = 24
@@ -74,6 +78,10 @@ class Viewer(BaseEstimator):
     With `enrich`, it adds differences between channels, and what modality plugins contribute.
     """
 
+    # Models stored by 0.2.0 lack these.
+    stand_ins_: dict[str, StandIn] = {}  # noqa: RUF012
+    assumptions_: list[Assumption] = []  # noqa: RUF012
+
     def __init__(self, enrich: bool = True) -> None:
         self.enrich = enrich
 
@@ -82,6 +90,7 @@ class Viewer(BaseEstimator):
         self.numbers_ = [name for name in X.columns if name not in self.channels_]
         self.sources_ = [Source((name,), _grid_of(X, name)) for name in self.channels_]
         self.featurizers_: dict[int, list[AddFeatures]] = {}
+        self.stand_ins_, self.assumptions_ = {}, []
         views = self.look(X)
         if self.enrich:
             self.sources_ += self._differences()
@@ -111,13 +120,41 @@ class Viewer(BaseEstimator):
         for number, channel in enumerate(self.channels_):
             alone = as_dataset(views.X[[channel]])
             modality = spectra_in(alone, channel)[0].modality
-            for part in _contributed("preprocessor", modality):
-                cleaned = part.fit_transform(alone)
-                source = Source((channel,), _grid_of(cleaned, channel), part)
-                views.remember(len(self.sources_), partial(source.on_grid, cleaned))
-                self.sources_.append(source)
-            steps = [AddFeatures(part).fit(alone) for part in _contributed("featurizer", modality)]
-            self.featurizers_[number] = [step for step in steps if step.names_]
+            self.featurizers_[number] = []
+            for entry in offered_for(modality):
+                label = f'{entry.kind} "{entry.component.name}" of the plugin "{entry.plugin}"'
+                add = self._add_source if entry.kind == "preprocessor" else self._add_featurizer
+                try:
+                    with no_exit("It"):
+                        part = build_part(entry.kind, entry.component.name)
+                        add(part, label, alone, number, views)
+                except Exception as error:
+                    message = f'The {label} was left out for "{channel}". {cause_of(error)}'
+                    self.assumptions_.append(Assumption("model", message))
+
+    def _add_source(self, part: Any, label: str, alone: Dataset, _: int, views: "Views") -> None:
+        cleaned = part.fit_transform(alone)
+        source = Source(tuple(alone.columns), _grid_of(cleaned, alone.columns[0]), part)
+        sampled = checked(source.on_grid(cleaned)[0], len(alone))
+        checked(source.sample(alone.iloc[:1])[0], 1)
+        self.stand_ins_[f"{len(self.sources_)}"] = StandIn(label, np.median(sampled, axis=0))
+        views.remember(len(self.sources_), lambda: sampled[None])
+        self.sources_.append(source)
+
+    def _add_featurizer(
+        self, part: Any, label: str, alone: Dataset, source: int, views: "Views"
+    ) -> None:
+        step = AddFeatures(part).fit(alone)
+        if not step.names_:
+            if step.measure(alone).size:
+                raise ComputationError("It gave only NaN or infinity.")
+            return
+        values = checked(_features(step, alone), len(alone))
+        _points_of(step, self.sources_[source].grid)
+        key = f"{source} {len(self.featurizers_[source])}"
+        self.stand_ins_[key] = StandIn(label, step.medians_)
+        views.remember(key, lambda: values)
+        self.featurizers_[source].append(step)
 
     def _add_bands(self, source: Source) -> Codes:
         """The player, in explanations, that each of a source's points counts towards."""
@@ -208,22 +245,30 @@ class Views:
 
     def _contributed(self, view: View, source: int) -> list[tuple[Array, Codes]]:
         steps = self.viewer.featurizers_.get(source, [])
+        grid, players = self.viewer.sources_[source].grid, self.viewer.players_of_source_[source]
+        return [
+            (
+                self._from_plugin(f"{source} {number}", source, partial(_features, step)),
+                players[_points_of(step, grid)],
+            )
+            for number, step in enumerate(steps)
+        ]
+
+    def _sampled(self, number: int) -> Array:
+        source = self.viewer.sources_[number]
+        if source.preprocessor is None:
+            return self.remember(number, lambda: source.sample(self.X))
+        plain = self.viewer.channels_.index(source.channels[0])
         return self.remember(
-            ("contributed", source), lambda: [self._contributed_features(s, source) for s in steps]
+            number,
+            lambda: self._from_plugin(f"{number}", plain, lambda X: source.sample(X)[0])[None],
         )
 
-    def _contributed_features(self, step: AddFeatures, source: int) -> tuple[Array, Codes]:
-        values = step.transform(as_dataset(self.X[step.columns_]))[step.names_].to_numpy(
-            dtype=float
-        )
-        grid, known = self.viewer.sources_[source].grid, getattr(step.part_, "bands_", {})
-        whole = [Band("", grid.low, grid.high, grid.x_unit)]
-        centres = [(known.get(name) or whole)[0].centre_in(grid.x_unit) for name in step.names_]
-        points = np.searchsorted(grid.x[:-1], centres)
-        return values, self.viewer.players_of_source_[source][points]
-
-    def _sampled(self, source: int) -> Array:
-        return self.remember(source, lambda: self.viewer.sources_[source].sample(self.X))
+    def _from_plugin(self, key: str, plain: int, measure: Callable[[pd.DataFrame], Array]) -> Array:
+        if (stand_in := self.viewer.stand_ins_.get(key)) is None:
+            return self.remember(key, lambda: measure(self.X))
+        self._sampled(plain)  # A spectrum that nothing could use is not the plugin's fault.
+        return self.remember(key, lambda: stand_in.fill(measure, self.X, self.viewer.assumptions_))
 
     def _filtered(self, source: int, order: int, smoothing: float) -> Array:
         return self.remember(
@@ -247,13 +292,16 @@ def _change(parts: list[Array]) -> Array:
     return parts[0] if len(parts) == 1 else parts[1] - parts[0]
 
 
+def _features(step: AddFeatures, X: pd.DataFrame) -> Array:
+    return step.transform(as_dataset(X[step.columns_]))[step.names_].to_numpy(dtype=float)
+
+
+def _points_of(step: AddFeatures, grid: Grid) -> Codes:
+    """Where on the grid each of a featurizer's numbers comes from."""
+    known, whole = getattr(step.part_, "bands_", {}), [Band("", grid.low, grid.high, grid.x_unit)]
+    centres = [(known.get(name) or whole)[0].centre_in(grid.x_unit) for name in step.names_]
+    return np.searchsorted(grid.x[:-1], centres)
+
+
 def _grid_of(X: pd.DataFrame, channel: str) -> Grid:
     return Grid.shared_by(spectra_in(X, channel), max_size=MAX_POINTS)
-
-
-def _contributed(kind: Kind, modality: str | None) -> list[Any]:
-    parts = []
-    for component in installed().components(kind):
-        if modality in component.auto_for:
-            parts.append(build_part(kind, component.name))
-    return parts

@@ -1,0 +1,64 @@
+"""The parts that other plugins contribute to `auto`, any of which may be broken."""
+
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from insplearn.assumptions import Assumption
+from insplearn.errors import ComputationError, listing
+from insplearn.faults import cause_of, no_exit
+from insplearn.registry import Entry, installed
+from insplearn.spectrum import Array
+
+
+def offered_for(modality: str | None) -> list[Entry]:
+    return [
+        entry
+        for entry in installed().entries
+        if entry.kind in ("preprocessor", "featurizer") and modality in entry.component.auto_for
+    ]
+
+
+def checked(values: Array, n_rows: int) -> Array:
+    if len(values) != n_rows:
+        raise ComputationError(f"It gave {len(values)} rows for {n_rows}.")
+    with np.errstate(over="ignore"):
+        if not np.isfinite(np.sum(values**2)):
+            raise ComputationError("It gave NaN, infinity, or numbers too large to square.")
+    return values
+
+
+@dataclass(frozen=True)
+class StandIn:
+    """What a part typically gave in training. One that fails on a later row cannot be left out."""
+
+    label: str
+    typical: Array
+
+    def fill(
+        self, measure: Callable[[pd.DataFrame], Array], X: pd.DataFrame, said: list[Assumption]
+    ) -> Array:
+        """`measure(X)`, but typical for each row that it fails on, which is added to `said`."""
+        with suppress(Exception, SystemExit):
+            return checked(measure(X), len(X))
+        values, failed, cause = np.tile(self.typical, (len(X), 1)), [], ""
+        for row, sample in enumerate(X.index):
+            try:
+                with no_exit("It"):
+                    values[row] = checked(measure(X.iloc[[row]]), 1)[0]
+            except Exception as error:
+                failed.append(str(sample))
+                cause = cause_of(error)
+        if failed:
+            message = (
+                f"The {self.label} failed on {listing(failed)}, so its typical values in "
+                f"training were used there. {cause}"
+            )
+            if (assumption := Assumption("model", message, tuple(failed))) not in said:
+                said.append(assumption)
+            warnings.warn(message, stacklevel=2)
+        return values
