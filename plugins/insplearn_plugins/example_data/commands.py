@@ -53,6 +53,6 @@ def fetch(
             raise InputError("--mirror is for pbttt only.")
         films = load(name, size=size, seed=seed)
         sheet = write_films(films, folder, overwrite=overwrite)
-        about, options = films.provenance["notes"][0], _FIT_OPTIONS
+        about, options = films.assumptions[0].message, _FIT_OPTIONS
     command = f"insplearn fit {shlex.quote(str(sheet))} {options} --modality uvvis --out results"
     return Outcome({"name": name, "sheet": sheet, "about": about}, f"{about}\nNext: {command}")

@@ -15,9 +15,10 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from insplearn import Dataset, InputError, Spectrum
+from insplearn.assumptions import Assumption
 from insplearn.dataset import Role
 from insplearn.errors import choose
-from insplearn.files import check_writable, write_csv
+from insplearn.files import all_or_none, check_writable, write_csv
 from insplearn.loading import Source
 from insplearn.spectrum import Array, convert_axis
 from insplearn_plugins.vibronic.lineshape import aggregate_absorbance
@@ -35,6 +36,9 @@ CONDITIONS = ("CB", "DCB", "TOL", "annealing_temperature")
 INFORMATIVE_BAND = {"channel": "postanneal", "low": 1.98, "high": 2.14, "x_unit": "eV"}
 
 _WAVELENGTHS_NM = {"postanneal": np.arange(300, 951, 2.0), "postdope": np.arange(300, 2501, 5.0)}
+_ORIGIN = Assumption(
+    "origin", "These films are synthetic: they come from a line-shape model, not from a lab."
+)
 _ORDER_SPREAD = 0.16
 _ABSORBANCE_NOISE = 0.0012
 
@@ -101,9 +105,14 @@ def make_films(conditions: Conditions, *, seed: int = 0, first_number: int = 1) 
         "synthetic": True,
         "seed": seed,
         "informative_band": dict(INFORMATIVE_BAND),
-        "notes": ["These films are synthetic: they come from a line-shape model, not from a lab."],
     }
-    return Dataset(columns, index=pd.Index(names, dtype=object), roles=roles, provenance=provenance)
+    return Dataset(
+        columns,
+        index=pd.Index(names, dtype=object),
+        roles=roles,
+        provenance=provenance,
+        assumptions=[_ORIGIN],
+    )
 
 
 def expected_conductivity(conditions: Conditions) -> Array:
@@ -122,11 +131,12 @@ def write_films(films: Dataset, folder: Path, *, overwrite: bool = False) -> Pat
         for channel in channels
         for name, spectrum in films[channel].items()
     }
-    check_writable([sheet, *spectra], overwrite=overwrite)
-    for path, spectrum in spectra.items():
-        write_csv(path, pd.DataFrame({"Wavelength (nm)": spectrum.x, "Absorbance": spectrum.y}))
     table = pd.DataFrame(films.drop(columns=channels)).rename_axis("sample").reset_index()
-    write_csv(sheet, table.assign(origin="synthetic"))
+    with all_or_none():
+        check_writable([sheet, *spectra], overwrite=overwrite)
+        for path, spectrum in spectra.items():
+            write_csv(path, pd.DataFrame({"Wavelength (nm)": spectrum.x, "Absorbance": spectrum.y}))
+        write_csv(sheet, table.assign(origin="synthetic"))
     return sheet
 
 
