@@ -15,6 +15,7 @@ from insplearn.metrics import beats, score, score_spread
 from insplearn.progress import track
 from insplearn.recipe import Recipe, load_recipe
 from insplearn.registry import Registry
+from insplearn.target_scale import without_stray_zeros
 from insplearn.task import Task, assign_roles, make_task
 from insplearn.validation import baseline_predictions, hold_out
 
@@ -49,6 +50,8 @@ def compare(
     estimators = [(recipe.name, recipe.build(seed, registry)) for recipe in chosen]
     data = assign_roles(data, target, conditions, channels, group)
     task = make_task(data, data.having("target")[0], folds=folds, n_folds=n_folds, seed=seed)
+    if any(recipe.target_scale == "auto" for recipe in chosen):
+        task = without_stray_zeros(task, "auto", seed, registry)
     variants = _variants(task, each_channel, noise, seed)
     candidates: list[tuple[str, Any]] = []
     with (

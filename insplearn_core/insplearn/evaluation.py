@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from insplearn.assumptions import Assumption, as_json
+from insplearn.drift import Drift
 from insplearn.errors import listing
 from insplearn.extras import BatchScore, LearningCurve
 from insplearn.intervals import made_positive
@@ -45,6 +46,7 @@ class Evaluation:
     learning_curve: LearningCurve | None
     compact_rmse: float | None
     assumptions: list[Assumption]
+    drift: Drift | None = None
 
     @cached_property
     def scores(self) -> Scores:
@@ -58,8 +60,12 @@ class Evaluation:
     def baselines(self) -> dict[str, Scores]:
         return {name: score(self.task.y, v) for name, v in self.baseline_predictions.items()}
 
-    @cached_property
+    @property
     def has_skill(self) -> bool:
+        return self.has_shuffled_skill and (self.drift is None or self.drift.has_skill)
+
+    @cached_property
+    def has_shuffled_skill(self) -> bool:
         """Over many decades the RMSE hangs on the few largest values, so logarithms count too."""
         if self._beats_mean or not self.is_log:
             return self._beats_mean
@@ -75,6 +81,13 @@ class Evaluation:
             f"it does not beat the mean beyond chance (cross-validated RMSE {error:.3g}, "
             f"against {self.baselines['mean'].rmse:.3g})."
         )
+        if self.drift and not self.drift.has_skill:
+            return (
+                f"No usable model for {target}: it has no skill on later samples. Its "
+                f"cross-validated R² of {self.scores.r2:.2f} (RMSE {error:.3g}) can come from "
+                f"drift with {self.drift.order} alone; on later samples the RMSE is "
+                f"{self.drift.rmse:.3g}."
+            )
         if not self.has_skill:
             return f"No usable model for {target}: {shortfall}"
         logs = score(*self._logarithms) if self.is_log else None
@@ -163,6 +176,7 @@ class Evaluation:
             "best_samples_mae": float((best["measured"] - best["predicted"]).abs().mean()),
             "doubtful_labels": self.doubtful_labels.to_dict("records"),
             "batch": self.batch and asdict(self.batch),
+            "drift": self.drift and asdict(self.drift),
             "learning_curve": self.learning_curve and asdict(self.learning_curve),
             "compact_rmse": self.compact_rmse,
             **as_json(self.assumptions),

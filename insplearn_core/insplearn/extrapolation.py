@@ -19,6 +19,8 @@ _MAX_COMPONENTS = 15
 # Each is a share of the range in training.
 _CHANGE_MARGIN = 0.15
 _TARGET_MARGIN = 0.2
+# A few rows do not show the whole range.
+_MARGIN_IN_ROWS = 5
 # As a share of the interval's width: a prediction moved this far is covered four times in five.
 _HARMLESS_MOVE = 0.25
 
@@ -56,7 +58,7 @@ class Extrapolation:
                 if abs(move) > _HARMLESS_MOVE * widths[row]:
                     reasons[row] = (
                         f"the {name} spectrum has {changes.largest(amounts[row])} beyond those in "
-                        f"training, which moves the prediction by {move:+.3g}"
+                        "training, which moves the prediction"
                     )
         return reasons
 
@@ -90,7 +92,7 @@ class _Changes:
             centred = values[test] - values[train].mean(axis=0)
             held_out[test] = centred @ self._gauges(values[train])
         ends = np.array([held_out.min(axis=0), held_out.max(axis=0)])
-        self.low, self.high = _widened(ends, _CHANGE_MARGIN)
+        self.low, self.high = _widened(ends, max(_CHANGE_MARGIN, _MARGIN_IN_ROWS / len(values)))
 
     def unfamiliar_amounts(self, spectra: Sequence[Spectrum]) -> Array:
         """One row a spectrum, with zero for each change that is within the range of training."""
@@ -113,8 +115,11 @@ class _Changes:
         shares = variances[:count] / (variances[:count] + noise)
         weighted = self.patterns - leading.T @ (shares[:, None] * (leading @ self.patterns))
         units = np.linalg.norm(self.patterns, axis=0).clip(1e-100)
-        scales = np.outer(units, units)
-        return weighted @ (np.linalg.pinv(self.patterns.T @ weighted / scales) / scales)
+        weighted, patterns = weighted / units, self.patterns / units
+        # The baseline is gauged without the scale, which would take a share of every offset.
+        baseline = weighted[:, :-1] @ np.linalg.pinv(patterns[:, :-1].T @ weighted[:, :-1])
+        scale = weighted @ np.linalg.pinv(patterns.T @ weighted)[:, -1]
+        return np.column_stack([baseline, scale]) / units
 
 
 def _widened(ends: Array, margin: float) -> Array:

@@ -11,6 +11,7 @@ from insplearn import extras as checks
 from insplearn.assumptions import Assumption
 from insplearn.checking import check
 from insplearn.dataset import Dataset, numbers_of
+from insplearn.drift import check_drift
 from insplearn.errors import InputError, choose
 from insplearn.estimator import RecipeRegressor
 from insplearn.evaluation import Evaluation
@@ -22,6 +23,7 @@ from insplearn.recipe import Recipe, load_recipe
 from insplearn.registry import Registry
 from insplearn.result import Result
 from insplearn.spectrum import Array
+from insplearn.target_scale import without_stray_zeros
 from insplearn.task import Task, assign_roles, make_task
 from insplearn.thresholds import threshold_curve
 from insplearn.transfer import with_simulated
@@ -70,6 +72,7 @@ def fit(
     ]
     if simulated is not None:
         tasks = [with_simulated(task, simulated) for task in tasks]
+    tasks = [without_stray_zeros(task, chosen.target_scale, seed, registry) for task in tasks]
     wants_extras = chosen.extras if extras is None else extras
     evaluations, parts = {}, {}
     for task in tasks:
@@ -81,7 +84,7 @@ def fit(
         is_log = fitted.is_log_
         calibration = Calibration.learn(task.y, held.predicted, held.spread, task.groups, is_log)
         error = rmse(task.y, held.predicted)
-        evaluations[task.target] = found = Evaluation(
+        found = Evaluation(
             task=task,
             predicted=held.predicted,
             bounds=held_out_bounds(task, held, is_log, coverage),
@@ -100,6 +103,10 @@ def fit(
             compact_rmse=_compact_rmse(task, seed, registry) if wants_extras else None,
             assumptions=_assumptions(task, fitted, calibration, coverage),
         )
+        if found.has_shuffled_skill:
+            drift, notes = check_drift(estimator, task, held.predicted, is_log)
+            found = replace(found, drift=drift, assumptions=[*found.assumptions, *notes])
+        evaluations[task.target] = found
         parts[task.target] = TargetModel(
             task.target,
             training,
