@@ -49,7 +49,9 @@ def read(
     several modalities, and a transmittance that is not marked as a fraction or a percentage.
 
     Each `name` is the path, with the spectrum's own name after it if the file holds several.
-    `metadata` has that own name as "title" ("" if none), and the "file" and "reader".
+    `metadata` has that own name as "title" ("" if none), and the "file" and "reader". Where
+    the reader had to guess, "assumed" is a list of sentences. "auxiliary" marks what only
+    accompanies a measurement, such as a column of errors.
     """
     registry = registry or installed()
     options = _checked_options(x_unit, modality, quantity, registry)
@@ -132,7 +134,7 @@ def _read(path: Path, options: dict[str, Any], readers: Sequence[Reader]) -> lis
         spectra = _function_of(reader)(path)
     except InputError as error:
         cause = " ".join(str(error).split("\n"))
-        separator = ", " if cause.startswith(("line ", "row ", "sheet ")) else ": "
+        separator = ", " if cause.startswith(("line ", "row ", "column ", "sheet ")) else ": "
         raise InputError(cause if cause.startswith(file) else file + separator + cause) from error
     except Exception as error:  # Vendors' libraries fail in many ways on a damaged file.
         cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
@@ -165,7 +167,7 @@ def _axes(
     stated = spectrum.modality
     is_raman = modality == "raman" or (modality is None and x_unit == "raman-shift")
     if is_raman and stated is None and unit == "cm-1":
-        unit, held = "raman-shift", "intensity" if held == "intensity" else None
+        unit, held = "raman-shift", held if held in ("intensity", "derivative") else None
     if is_raman and stated in ("uvvis", "ftir") and unit != "cm-1" and held in (None, "intensity"):
         stated = "raman"
     if modality == "nir" and stated in ("uvvis", "ftir"):

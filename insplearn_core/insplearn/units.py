@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-__all__ = ["AXIS_LABELS", "HC_EV_NM", "Modality", "Quantity", "XUnit"]
+__all__ = ["AXIS_LABELS", "HC_EV_NM", "RATIOS", "Modality", "Quantity", "XUnit"]
 
 XUnit = Literal["nm", "eV", "cm-1", "raman-shift"]
 Quantity = Literal[
@@ -14,7 +14,16 @@ Quantity = Literal[
     "intensity",
     "kubelka-munk",
     "derivative",
+    "other",  # Stated, but none of the above: molar absorptivity, absorptance, an interferogram.
 ]
+# The quantities that convert to absorbance.
+RATIOS: tuple[Quantity, ...] = (
+    "absorbance",
+    "transmittance",
+    "transmittance-percent",
+    "reflectance",
+    "reflectance-percent",
+)
 # "uvvis", "nir", "raman" and "ftir" are built in; a plugin may bring another.
 Modality = str
 

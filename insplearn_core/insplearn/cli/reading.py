@@ -28,6 +28,7 @@ def read(
         Quantity of y, if the file states none, such as transmittance-percent.
     """
     from insplearn import reading
+    from insplearn.assumptions import Assumption, as_json, messages
 
     spectra = reading.read(file, x_unit=x_unit, modality=modality, quantity=quantity)
     described = [
@@ -62,4 +63,16 @@ def read(
     ]
     if len(spectra) > len(rows):
         lines.append(f"and {len(spectra) - len(rows)} more; --json gives them all.")
-    return Outcome({"spectra": described}, "\n".join(lines))
+    sentences = [sentence for s in spectra for sentence in s.metadata.get("assumed", ())]
+    assumptions = [Assumption("reading", sentence) for sentence in dict.fromkeys(sentences)]
+    assumptions += [
+        Assumption(
+            "quantity",
+            f"The file does not say whether values run to 1 or to 100; they are read as {held}.",
+            option="--quantity",
+        )
+        for held in dict.fromkeys(s.quantity for s in spectra if s.metadata.get("scale_inferred"))
+        if quantity is None
+    ]
+    text = "\n".join([*lines, *messages(assumptions)])
+    return Outcome({"spectra": described} | as_json(assumptions), text)

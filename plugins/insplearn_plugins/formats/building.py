@@ -62,8 +62,12 @@ def build_spectra(
     names: Sequence[str] | None = None,
     metadata: Mapping[str, Any] | None = None,
     own_metadata: Sequence[Mapping[str, Any]] | None = None,
+    assumed: Sequence[str] = (),
 ) -> list[Spectrum]:
-    """One spectrum for each of `rows`, all sharing `x`. Points that are NaN are left out."""
+    """One spectrum for each of `rows`, all sharing `x`. Points that are NaN are left out.
+
+    `assumed` has a sentence for each guess that could change a number. None names the file.
+    """
     rows = rows.reshape(1, -1) if rows.ndim == 1 else rows
     check_size(len(x), len(rows))
     if rows.shape[1] != len(x):
@@ -71,6 +75,8 @@ def build_spectra(
     if x[0] > x[-1]:
         x, rows = x[::-1], rows[:, ::-1]
     shared = dict(metadata or {})
+    if assumed:
+        shared["assumed"] = list(assumed)
     quantity = y_axis.quantity
     if y_axis.scale_unknown:
         # Noise takes few points of a fraction past 2, and only a black sample stays under 2%.
@@ -92,8 +98,13 @@ def build_spectra(
                     which = f'the spectrum "{name}"' if name else f"spectrum {index + 1}"
                     raise InputError(f"{which} has no values. Export it again.") from None
                 notes = {**notes, "missing_points": int((~kept).sum())}
+                if np.ptp(np.flatnonzero(kept)) >= kept.sum():
+                    notes["assumed"] = [*assumed, "A gap of empty points is bridged by a line."]
                 spectrum = Spectrum(
                     axis[kept], y[kept], x_axis.unit, quantity, modality, name, notes
                 )
+            if len(spectrum.x) < len(axis) - notes.get("missing_points", 0):
+                sentences = [*notes.get("assumed", ()), "Values at one position are averaged."]
+                spectrum = spectrum.replace(metadata={**notes, "assumed": sentences})
             spectra.append(spectrum)
     return spectra

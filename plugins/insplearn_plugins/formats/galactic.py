@@ -31,7 +31,10 @@ _X_AXES = {
 }
 _Y_AXES = {
     **dict.fromkeys((2, 10), YAxis("absorbance")),
-    **dict.fromkeys((4, 12, 13, 14, 130, 131), YAxis("intensity")),
+    **dict.fromkeys((4, 5, 7, 9, 12, 13, 14, 130, 131), YAxis("intensity")),
+    3: YAxis("kubelka-munk"),
+    # An interferogram, angles, lengths, decibels, temperatures, optical constants and masses.
+    **dict.fromkeys((1, 6, 8, *range(16, 31)), YAxis("other")),
     128: YAxis("transmittance", scale_unknown=True),
     129: YAxis("reflectance", scale_unknown=True),
 }
@@ -127,4 +130,4 @@ def _axes(x_code: int, y_code: int, own_labels: bytes) -> tuple[XAxis, YAxis]:
         raise InputError(f"its axis (SPC type {x_code}) is not that of an optical spectrum.")
     x_label, y_label = map(text_of, (own_labels + b"\0").split(b"\0")[:2])
     x_axis = labels.x_axis(x_label) if labels.x_axis(x_label).unit else _X_AXES[x_code]
-    return x_axis, labels.y_axis(y_label) if y_label else _Y_AXES.get(y_code, YAxis(None))
+    return x_axis, labels.ordinate(y_label) if y_label else _Y_AXES.get(y_code, YAxis(None))

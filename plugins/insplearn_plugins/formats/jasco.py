@@ -16,7 +16,8 @@ def read(path: Path) -> list[Spectrum]:
     if marker is None:
         raise damaged("its line XYDATA is missing")
     header = text[: marker.start()]
-    values = table_in_text(path, text, marker.end()).values
+    table = table_in_text(path, text, marker.end())
+    values = table.values
     check_count(len(values), header_value(header, "NPOINTS"))
     modality, x_axis = modality_and_axis(
         header_value(header, "DATA TYPE"), header_value(header, "XUNITS")
@@ -26,7 +27,8 @@ def read(path: Path) -> list[Spectrum]:
         values[:, 0],
         values[:, 1],
         x_axis,
-        labels.y_axis(header_value(header, "YUNITS")),
+        labels.ordinate(header_value(header, "YUNITS"), header_value(header, "DATA TYPE")),
         modality or labels.usual_modality(x_axis),
         names=[header_value(header, "TITLE")],
+        assumed=table.assumed,
     )

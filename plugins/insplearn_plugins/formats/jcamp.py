@@ -108,7 +108,7 @@ def _spectrum(block: Block) -> Spectrum:
         y = y * _number(block, "YFACTOR", 1)
     title = " ".join(block.get("TITLE", "").split())
     metadata = {"auxiliary": True} if _AUXILIARY.match(title) else {}
-    y_axis = labels.y_axis(block.get("YUNITS", ""))
+    y_axis = labels.ordinate(block.get("YUNITS", ""), block.get("DATATYPE", ""))
     return build_spectra(x, y, x_axis, y_axis, modality, names=[title], metadata=metadata)[0]
 
 

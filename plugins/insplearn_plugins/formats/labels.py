@@ -13,6 +13,7 @@ __all__ = [
     "YAxis",
     "is_optical",
     "is_x_label",
+    "ordinate",
     "usual_modality",
     "x_axis",
     "y_axis",
@@ -66,7 +67,25 @@ _LASER = re.compile("laser|excitation", re.IGNORECASE)
 _USUAL_MODALITIES = {"nm": "uvvis", "eV": "uvvis", "cm-1": "ftir", "raman-shift": "raman"}
 _NOT_OPTICAL = _words(r"hz|ppm|m/z|seconds|minutes|2 *theta|gauss|data points")
 
-_NOT_PLAIN = _words(r"kubelka|k-m|f\(r\)|deriv\w*|coefficient|epsilon|molar")
+# These go first, since their labels often name absorbance or reflectance too.
+_DERIVED: list[tuple[re.Pattern[str], Quantity]] = [
+    (
+        _words(
+            r"deriv|derivatives?|ableitung|d\^?[1-4²]? ?(?:abs|%? ?[atri]|od) ?/ ?d\S*"
+            r"|d[1-4²] ?abs|abs ?/ ?(?:nm|cm)\S*"
+        ),
+        "derivative",
+    ),
+    (_words(r"kubelka\w*|k[-/]m|k/s|f ?\(r.?\)|^km(?: units)?$"), "kubelka-munk"),
+    (
+        _words(
+            r"coeff?(?:icient)?|epsilon|ε|molar[ _]?(?:abs|ext|ell)\w*|absorptivity|absorptance"
+            r"|cross[ _-]section|interferogram|photoacoustic|refractive index|ellipticity|mdeg"
+            r"|emissivity|m\W{0,3}1\W{0,3}cm\W{0,3}1|l ?/ ?\(?mol"
+        ),
+        "other",
+    ),
+]
 _ABSORBANCE = _words(
     r"abs|absorb[ae]nc(?:e|ia|y)|absorbanz|absorption|extin[ck]tion|optical[\s_]density"
     r"|log(?:10)? *\(? *1 */ *[rt]|^(?:a|od|o\.d\.)$"
@@ -84,8 +103,10 @@ _RATIOS: list[tuple[re.Pattern[str], Quantity, Quantity]] = [
     ),
 ]
 _INTENSITY = _words(
-    r"intensit(?:y|ies|.{1,2}t|é)|intens|counts?|cnt|cts|cps|single beam|^(?:int|sb)\.?$"
+    r"intensit(?:y|ies|.{1,2}t|é)|intens|counts?|cnt|cts|cps|single[ _-]?(?:beam|channel)"
+    r"|(?:ir)?radiance|^(?:int|sb|egy|energy)\.?$"
 )
+_EMISSION = _words(r"emission|fluorescence|(?:photo)?luminescence|^pl(?= *(?:$|[(\[]))")
 
 
 @lru_cache(maxsize=1024)
@@ -115,16 +136,26 @@ def is_optical(x_label: str) -> bool:
     return not _NOT_OPTICAL.search(x_label.lower())
 
 
+def ordinate(label: str, data_type: str = "") -> YAxis:
+    """The quantity in a vendor's header, where "D1" is a derivative and never a plate's well."""
+    if re.fullmatch(r"d[1-4]", label.strip().lower()):
+        return YAxis("derivative")
+    of_type = y_axis(data_type)
+    return of_type if of_type.quantity in ("derivative", "other") else y_axis(label)
+
+
 @lru_cache(maxsize=1024)
 def y_axis(label: str) -> YAxis:
     """The quantity that a label states. log(1/R) counts as absorbance."""
     text = label.lower().strip()
-    if _NOT_PLAIN.search(text):
-        return YAxis(None)
+    for pattern, quantity in _DERIVED:
+        if pattern.search(text):
+            return YAxis(quantity)
     is_percent = "%" in text or "percent" in text or "pct" in text
     if _ABSORBANCE.search(text):
-        return YAxis(None if re.search(r"(?<![\d ]) *%", text) else "absorbance")
+        return YAxis("other" if re.search(r"(?<![\d ]) *%", text) else "absorbance")
     for pattern, fraction, percent in _RATIOS:
         if pattern.search(text):
             return YAxis(percent) if is_percent else YAxis(fraction, "fraction" not in text)
-    return YAxis("intensity" if _INTENSITY.search(text) else None)
+    is_emission = _EMISSION.search(text) and x_axis(label) == UNSTATED  # Not "Emission (nm)".
+    return YAxis("intensity" if is_emission or _INTENSITY.search(text) else None)

@@ -12,6 +12,7 @@ import numpy as np
 from insplearn.errors import InputError
 from insplearn.spectrum import Array, Spectrum
 from insplearn_plugins.formats import labels
+from insplearn_plugins.formats.auxiliary import companions, with_auxiliary_marked
 from insplearn_plugins.formats.building import build_spectra, damaged
 from insplearn_plugins.formats.labels import XAxis, YAxis
 from insplearn_plugins.formats.number_table import NumberTable, positions_in
@@ -21,9 +22,6 @@ __all__ = ["Stated", "heading_rows", "spectra_in_table"]
 _MAX_HEADING_ROWS = 3
 _NAMES_SAMPLES = re.compile(r"(?:sample|specimen|film|run)?[ _]?(?:id|name|no\.?|number)?", re.I)
 _COUNTER = re.compile(r"pixels?|index|point|row|unnamed: 0", re.I)
-_AUXILIARY = re.compile(
-    r"dark(?: \W.*)?|baseline (?:10)?0 ?%[TR]|s\.?d\.?|std(?:ev)?|err(?:or)?|total|sum", re.I
-)
 
 
 @dataclass(frozen=True)
@@ -50,6 +48,7 @@ def spectra_in_table(table: NumberTable, stated: Stated) -> list[Spectrum]:
                 stated.modality,
                 names=[name],
                 metadata=stated.metadata,
+                assumed=table.assumed,
             )
     return _in_rows(table, stated) or _in_columns(table, stated)
 
@@ -65,7 +64,7 @@ def _terms_of_two_columns(
         return None
     if not any(map(labels.is_x_label, x_heading[:2])):
         _check_could_be_axis(x_heading)
-    return _x_axis(x_heading, modality), _y_axes([y_heading])[0], _names(rows, {1: 0})[0]
+    return _x_axis(x_heading, modality), _y_axes([y_heading], [False])[0], _names(rows, {1: 0})[0]
 
 
 def heading_rows(header: Sequence[Sequence[str]], width: int) -> list[list[str]]:
@@ -148,7 +147,9 @@ def _in_rows(table: NumberTable, stated: Stated) -> list[Spectrum] | None:
     corner = " ".join(filter(labels.is_x_label, heading[:start]))
     x_label = heading[start] if labels.x_axis(heading[start]).unit else corner
     y_labels = {labels.y_axis(name) if len(name) > 3 else YAxis(None) for name in names}
-    return build_spectra(
+    is_guessed = not (corner or is_text or stated.modality or labels.x_axis(x_label).unit)
+    guess = ["Each row is read as a spectrum, with the positions in the top row."] * is_guessed
+    spectra = build_spectra(
         across,
         values[first_row:, start:width],
         stated.x_axis or labels.x_axis(x_label),
@@ -156,8 +157,9 @@ def _in_rows(table: NumberTable, stated: Stated) -> list[Spectrum] | None:
         stated.modality,
         names=names,
         metadata=stated.metadata,
-        own_metadata=[{"auxiliary": True} if _AUXILIARY.fullmatch(n) else {} for n in names],
+        assumed=[*table.assumed, *guess],
     )
+    return with_auxiliary_marked(spectra, tuple((name,) for name in names))
 
 
 def _headings_are_axis(corner: str, across: Array, down: Array) -> bool:
@@ -209,21 +211,27 @@ def _in_columns(table: NumberTable, stated: Stated) -> list[Spectrum]:
     # Of neighbouring axes, such as nm and eV, the first serves.
     leaders = [column for column in x_columns if column - 1 not in x_columns]
     axis_of = {c: max((x for x in leaders if x < c), default=first) for c in y_columns}
-    y_axes = _y_axes([headings[column] for column in y_columns])
     names = _names(rows, axis_of)
+    own_headings = tuple(
+        tuple(dict.fromkeys([*headings[column][:2], name]))
+        for column, name in zip(y_columns, names, strict=True)
+    )
+    y_axes = _y_axes([headings[column] for column in y_columns], companions(own_headings))
+    is_cut = len(groups) > 1 and not keys
+    assumed = [*table.assumed, *_layout_guesses(x_columns, numeric, is_labelled, is_cut)]
     # A header that is not split as the table is can still name both axes.
     title = " ".join(table.header[-1]) if table.header and not rows else ""
     if title and labels.x_axis(title).unit and labels.y_axis(title).quantity:
         headings[first], y_axes = [title], [labels.y_axis(title)] * len(y_axes)
     batches = defaultdict(list)
     for column, y_axis, name in zip(y_columns, y_axes, names, strict=True):
-        is_auxiliary = len(y_columns) > 1 and bool(_AUXILIARY.fullmatch(name))
-        batches[axis_of[column], stated.y_axis or y_axis].append((column, name, is_auxiliary))
+        batches[axis_of[column], stated.y_axis or y_axis].append((column, name))
     x_axes = {c: stated.x_axis or _x_axis(headings[c], stated.modality) for c, _ in batches}
     found = []
-    for order, (group, part) in enumerate(groups.items()):
+    for group, part in groups.items():
+        by_column: dict[int, Spectrum] = {}
         for (x_column, y_axis), batch in batches.items():
-            columns, own_names, auxiliary = zip(*batch, strict=True)
+            columns, own_names = zip(*batch, strict=True)
             if group:
                 own_names = tuple(
                     f"{group}, {n}" if len(y_columns) > 1 else group for n in own_names
@@ -239,10 +247,24 @@ def _in_columns(table: NumberTable, stated: Stated) -> list[Spectrum]:
                 stated.modality,
                 names=own_names,
                 metadata=stated.metadata,
-                own_metadata=[{"auxiliary": True} if flag else {} for flag in auxiliary],
+                assumed=assumed,
             )
-            found += [((order, c), s) for c, s in zip(columns, spectra, strict=True)]
-    return [spectrum for _, spectrum in sorted(found, key=lambda pair: pair[0])]
+            by_column.update(zip(columns, spectra, strict=True))
+        found += with_auxiliary_marked([by_column[column] for column in y_columns], own_headings)
+    return found
+
+
+def _layout_guesses(
+    x_columns: list[int], numeric: list[int], is_labelled: bool, is_cut: bool
+) -> list[str]:
+    guesses = []
+    if not is_labelled and x_columns != numeric[:1]:
+        numbers = ", ".join(str(column + 1) for column in x_columns[:3])
+        which = f"columns {numbers} and so on" if len(x_columns) > 1 else f"column {numbers}"
+        guesses.append(f"No heading names the axis; the positions are taken from {which}.")
+    if is_cut:
+        guesses.append("The positions start again, and each run of them is read as a spectrum.")
+    return guesses
 
 
 def _x_columns(
@@ -332,13 +354,16 @@ def _x_axis(heading: list[str], modality: str | None) -> XAxis:
     return next((axis for axis in axes if axis.unit), labels.UNSTATED)
 
 
-def _y_axes(headings: list[list[str]]) -> list[YAxis]:
+def _y_axes(headings: list[list[str]], are_companions: Sequence[bool]) -> list[YAxis]:
     axes = []
     for heading in headings:
         # A name and a unit can be in two rows: "Transmittance" over "%".
         candidates = map(labels.y_axis, [*heading[:1], " ".join(heading[1::-1])])
         axes.append(next((axis for axis in candidates if axis.quantity), YAxis(None)))
-    if all(axis.quantity for axis in axes):
+    if all(
+        axis.quantity or is_companion
+        for axis, is_companion in zip(axes, are_companions, strict=True)
+    ):
         return axes
     # Among other names, "A" and "ABS" are samples.
     return [

@@ -10,15 +10,25 @@ import numpy as np
 
 from insplearn.errors import InputError
 from insplearn.spectrum import Array
-from insplearn.tables import Cells, Table, is_blank, parse_number
+from insplearn.tables import Cells, decimal_marks, is_blank, parse_number
 from insplearn_plugins.formats import labels
+from insplearn_plugins.formats.thousands import mark_by_continuity, open_mark, settle_marks
 
-__all__ = ["NumberTable", "is_faulty_first_row", "number_in", "positions_in", "tables_in"]
+__all__ = [
+    "SPLIT_THOUSANDS",
+    "NumberTable",
+    "headings_of",
+    "is_faulty_first_row",
+    "number_in",
+    "positions_in",
+    "tables_in",
+]
 
 _MAX_CELLS = 100_000_000
 _MISSING = frozenset({"-", "--", "#nan", "-nan", "none"})
 _POSITION = re.compile(r"(?:x|wl|nm)?_?([-+]?\d[\d.,]*(?:e[-+]?\d+)?)[ _]?(nm|ev|cm-1|1/cm)?", re.I)
 _PLAIN = re.compile(r"-?\d+(?:[.,]\d+)?")
+SPLIT_THOUSANDS = re.compile(r"(?<![\w.])[1-9]\d{0,2},0\d\d(?!\d)")
 _INTEGER = re.compile(r"[-+]?\d+(?:[eE][-+]?\d+)?")
 
 
@@ -27,12 +37,14 @@ class NumberTable:
     """`values` is NaN where a cell is empty, and throughout the `text_columns`.
 
     `header` holds the rows above. `cells(row, count)` gives a row's first cells as written.
+    `assumed` has a sentence for each guess in reading the numbers.
     """
 
     header: list[list[str]]
     values: Array
     cells: Callable[[int, int], list[str]]
     text_columns: tuple[int, ...] = ()
+    assumed: Sequence[str] = ()
 
 
 def number_in(text: str) -> float | None:
@@ -45,13 +57,22 @@ def number_in(text: str) -> float | None:
 
 def positions_in(heading: list[str]) -> Array:
     """The numbers that a row of headings ends with, such as 400, 401 nm or X402."""
-    numbers = []
+    texts, numbers = [], []
     for cell in reversed(heading):
         found = _POSITION.fullmatch(cell)
         if not found or (number := number_in(found[1])) is None:
             break
+        texts.append(found[1])
         numbers.append(number)
+    if (mark := open_mark(texts)) and (decimal := mark_by_continuity(texts, mark)):
+        return np.array([parse_number(text, decimal) for text in texts[::-1]], dtype=float)
     return np.array(numbers[::-1])
+
+
+def headings_of(header: Sequence[Sequence[str]], width: int) -> list[str]:
+    """Each column's name and unit, from the two rows above it."""
+    rows = [row for row in header[-2:] if len(row) >= width]
+    return [" ".join(row[column] for row in rows).strip() for column in range(width)]
 
 
 def is_faulty_first_row(above: list[str], row: list[str]) -> bool:
@@ -159,24 +180,27 @@ def _table(cells: Cells, header: list[list[str]], run: list[int]) -> NumberTable
     rows = [cells.rows[at] for at in run]
     numbers = [cells.row_numbers[at] for at in run]
     word = "line" if cells.worksheet is None else "row"
-    if cells.separator == ",":
-        rows = _with_decimal_commas_joined(header, rows, numbers[0])
+    assumed = []
+    if cells.separator == "," and (joined := _with_decimal_commas_joined(header, rows, numbers[0])):
+        rows = joined
+        assumed.append("Four columns of whole numbers are read as two, with decimal commas.")
     width = max(map(len, rows))
     if width * len(rows) > _MAX_CELLS:
         raise InputError(f"it has over {_MAX_CELLS:,} cells, which is the limit. Split it.")
     if cells.separator:
         _check_lengths(header, rows, numbers)
     rows = [row if len(row) == width else row + [""] * (width - len(row)) for row in rows]
-    table = Table(cells, [""] * width, rows, numbers)
+    columns = list(zip(*rows, strict=True))
+    marks, guesses = settle_marks(columns, headings_of(header, width), cells.separator)
     has_commas = any("," in cell for row in rows[:: len(rows) // 50 + 1] for cell in row[:50])
     values = np.full((len(rows), width), np.nan)
     text_columns = []
     has_named_rows = any(_heads_rows(row, len(rows)) for row in [*header[-1:], rows[0]])
-    for column, texts in enumerate(zip(*rows, strict=True)):
-        if not has_commas and (plain := _plain_numbers(texts)) is not None:
+    for column, texts in enumerate(columns):
+        if not has_commas and column not in marks and (plain := _plain_numbers(texts)) is not None:
             values[:, column] = plain
             continue
-        parsed = table.numbers(texts, f"column {column + 1}")
+        parsed = _numbers(texts, marks.get(column), column)
         bad = [at for at, n in enumerate(parsed) if n is None and not _is_missing(texts[at])]
         count = len(parsed) - parsed.count(None)
         if len(bad) > count or (bad and column == 0 and has_named_rows):
@@ -188,7 +212,25 @@ def _table(cells: Cells, header: list[list[str]], run: list[int]) -> NumberTable
             )
         else:
             values[:, column] = np.array(parsed, dtype=float)
-    return NumberTable(header, values, lambda row, count: rows[row][:count], tuple(text_columns))
+    return NumberTable(
+        header, values, lambda row, count: rows[row][:count], tuple(text_columns), assumed + guesses
+    )
+
+
+def _numbers(texts: Sequence[str], mark: str | None, column: int) -> list[float | None]:
+    """A column's numbers, with the decimal mark that was settled or that its cells prove."""
+    marks = {mark} if mark else decimal_marks(texts)
+    if len(marks) == 1:
+        mark = marks.pop()
+        # A workbook's own numbers are a subclass of str, and have a point whatever the others have.
+        parsed = [parse_number(text, mark if type(text) is str else ".") for text in texts]
+        return [number_in(t) if n is None else n for t, n in zip(texts, parsed, strict=True)]
+    if doubtful := next((text for text in texts if open_mark([text])), None):
+        raise InputError(
+            f'column {column + 1} has both points and commas, so "{doubtful}" reads two ways. Use '
+            "one decimal mark in the whole file, and no thousands separator."
+        )
+    return list(map(number_in, texts))
 
 
 def _plain_numbers(texts: Sequence[str]) -> Array | None:
@@ -201,21 +243,35 @@ def _plain_numbers(texts: Sequence[str]) -> Array | None:
 
 def _with_decimal_commas_joined(
     header: list[list[str]], rows: list[list[str]], first_line: int
-) -> list[list[str]]:
+) -> list[list[str]] | None:
     """Two columns such as 300,50,0,125, where one comma separates and two are decimal marks."""
     lengths = {len(row) for row in rows}
-    if max(lengths) < 3 or not all(_INTEGER.fullmatch(cell) for row in rows for cell in row):
-        return rows
+    if max(lengths) < 3:
+        return None
+    if not all(_INTEGER.fullmatch(cell) for row in rows for cell in row):
+        if not header or len(header[-1]) < max(lengths):
+            _check_thousands_are_whole(rows)
+        return None
     has_fractions = any(re.match(r"0\d", cell) for row in rows for cell in row[1:])
     has_short_header = bool(header) and 2 <= len(header[-1]) < max(lengths) and all(header[-1])
     if not (has_fractions or has_short_header or len(lengths) > 1):
-        return rows
+        return None
     if lengths == {4}:
         return [[f"{row[0]}.{row[1]}", f"{row[2]}.{row[3]}"] for row in rows]
     raise InputError(
         f'line {first_line}: in "{",".join(rows[0])[:40]}", commas seem to be both separators and '
         "decimal marks. Save it with semicolons or tabs between the columns."
     )
+
+
+def _check_thousands_are_whole(rows: list[list[str]]) -> None:
+    """In 500.5,1,036 an unquoted thousands separator has made two cells of one."""
+    for row in rows if len(rows[0]) <= 4 else ():
+        if SPLIT_THOUSANDS.search(line := ",".join(row)):
+            raise InputError(
+                f'in "{line[:40]}", a comma seems to lie within a number. Save it without '
+                "thousands separators, or with semicolons or tabs between the columns."
+            )
 
 
 def _check_lengths(header: list[list[str]], rows: list[list[str]], numbers: list[int]) -> None:

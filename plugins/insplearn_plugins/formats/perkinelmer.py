@@ -15,12 +15,13 @@ def read_asc(path: Path) -> list[Spectrum]:
     if sections is None:
         raise damaged("its section #GR or #DATA is missing")
     x_label, y_label, *_, points = sections[1].split("\n")[:7]
-    values = table_in_text(path, text, sections.end()).values
-    check_count(len(values), points)
+    table = table_in_text(path, text, sections.end())
+    check_count(len(table.values), points)
     x_axis = labels.x_axis(x_label)
     # Its fluorescence spectrometers write the same format.
     modality = None if text.startswith("PE FL") else labels.usual_modality(x_axis)
-    return build_spectra(values[:, 0], values[:, 1], x_axis, labels.y_axis(y_label), modality)
+    x, y = table.values.T[:2]
+    return build_spectra(x, y, x_axis, labels.ordinate(y_label), modality, assumed=table.assumed)
 
 
 def read_csv(path: Path) -> list[Spectrum]:

@@ -12,29 +12,34 @@ from pathlib import Path
 import numpy as np
 
 from insplearn.errors import InputError
+from insplearn.spectrum import Array
 from insplearn.tables import Cells
 from insplearn_plugins.formats.binary import read_bytes
 from insplearn_plugins.formats.blocks import COMMA, PROVEN_COMMA, first_block
 from insplearn_plugins.formats.building import damaged
 from insplearn_plugins.formats.number_table import (
+    SPLIT_THOUSANDS,
     NumberTable,
+    headings_of,
     is_faulty_first_row,
     positions_in,
     tables_in,
 )
+from insplearn_plugins.formats.thousands import may_be_grouped, proves_mark, settle_marks
 
 __all__ = ["header_value", "read_text", "table_in_text", "tables_in_text"]
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 _SPACES, _COMMA_AND_SPACE = " ", ", "
 _ANY_MARK = r"[-+−]?+[\d.]++(?:,\d++)?+(?:[eE][-+]?\d++)?+"
+_ANY_GROUPING = rf"(?:-?[1-9]\d{{0,2}}(?:,\d{{3}})++(?:\.\d++)?+|{_ANY_MARK})"
 # The first pattern that a line shows is its vote.
 _SEPARATORS = {
     "\t": re.compile(r"\d *+\t[ \t]*+[-+−]?[.,]?\d"),
     ";": re.compile(r"\d *+;[ \t;]*+[-+−]?[.,]?\d"),
     "|": re.compile(r"\d *+\|[ |]*+[-+−]?[.,]?\d"),
     _COMMA_AND_SPACE: re.compile(rf"^(?=[^.]*\d,\d[^.]*$) *+{_ANY_MARK}(?:, ++{_ANY_MARK})++ *$"),
-    _SPACES: re.compile(rf"^ *+{_ANY_MARK} ++{_ANY_MARK}(?: |$)"),
+    _SPACES: re.compile(rf"^ *+{_ANY_GROUPING} ++{_ANY_GROUPING}(?: |$)"),
     ",": re.compile(r"\d *+,[ \t,]*+[-+−]?\.?\d"),
 }
 _LABELLED_WITH_SPACES = re.compile(rf" {_ANY_MARK} ++{_ANY_MARK} *$")
@@ -165,6 +170,11 @@ def _plain_table(text: str, separator: str | None) -> NumberTable | None:
     header = _header_rows(data[:start].decode(), separator)
     if header is None or (end < len(data) and _has_more_data(data[end:].decode(), separator)):
         return None
+    if separator == "," and 2 < values.shape[1] <= 4 and SPLIT_THOUSANDS.search(text):
+        return None
+    assumed = _assumed_of_marks(data[start:end], values, header, separator, marks) if marks else []
+    if assumed is None:
+        return None
     line_starts: list[int] = []
 
     def cells(row: int, count: int) -> list[str]:
@@ -174,7 +184,24 @@ def _plain_table(text: str, separator: str | None) -> NumberTable | None:
         line = data[line_starts[row] : line_starts[row + 1] - 1].decode()
         return [cell.strip() for cell in line.split(separator.strip(" ") or None, count)[:count]]
 
-    return NumberTable(header, values, cells)
+    return NumberTable(header, values, cells, assumed=assumed)
+
+
+def _assumed_of_marks(
+    block: bytes, values: Array, header: list[list[str]], separator: str, marks: int
+) -> list[str] | None:
+    """What a block's one mark assumes if it is decimal. None if its cells must be looked at."""
+    mark = "," if marks & COMMA else "."
+    if may_be_grouped(block, values, separator.encode(), mark.encode()):
+        return None
+    if separator == "," or proves_mark(block, mark.encode()):
+        return []
+    # Every column is written alike from top to bottom, so its ends stand for it.
+    ends = block[: block.find(b"\n")], block[block.rfind(b"\n", 0, -1) + 1 : -1]
+    rows = [line.decode().split(separator.strip(" ") or None) for line in ends]
+    columns = [[cell.strip() for cell in cells] for cells in zip(*rows, strict=True)]
+    settled, assumed = settle_marks(columns, headings_of(header, len(columns)), separator)
+    return assumed if set(settled.values()) <= {mark} else None
 
 
 @lru_cache(maxsize=16)

@@ -15,8 +15,13 @@ _X_AXES = {1: XAxis("cm-1"), 3: XAxis("nm"), 4: labels.MICROMETRES, 32: XAxis("r
 _Y_AXES = {
     11: YAxis("reflectance-percent"),
     12: YAxis("absorbance"),  # log(1/R)
+    15: YAxis("intensity"),  # Single beam
     16: YAxis("transmittance-percent"),
     17: YAxis("absorbance"),
+    20: YAxis("kubelka-munk"),
+    21: YAxis("reflectance", scale_unknown=True),
+    22: YAxis("other"),  # The detector's volts
+    26: YAxis("other"),  # Photoacoustic
     31: YAxis("intensity"),
 }
 
@@ -51,5 +56,7 @@ def read(path: Path) -> list[Spectrum]:
             _Y_AXES.get(y_code, YAxis(None)),
             "raman" if x_axis.unit == "raman-shift" else "ftir",
             names=[text_of(title)],
+            assumed=[f"OMNIC's quantity {y_code} is unknown here, and is taken as unstated."]
+            * (y_code not in _Y_AXES),
         )
     return spectra

@@ -15,7 +15,7 @@ from insplearn_plugins.formats.labels import XAxis, YAxis
 # Fields of a block's type.
 _SOURCE, _PARAMETERS, _CONTENT, _DERIVATIVE, _FORM = 1, 2, 3, 4, 5
 _REFERENCE, _STATUS, _SAMPLE_ORIGIN, _COMPACT, _REPORT = 2, 1, 10, 4, 5
-_RAMAN = 10
+_RAMAN, _CALCULATED_WITH_VALLEYS = 10, 18
 # What a block may hold, from the most finished result to the bare single channel.
 _CONTENTS = {
     4: YAxis("absorbance"),
@@ -24,10 +24,10 @@ _CONTENTS = {
     5: YAxis("transmittance"),
     12: YAxis("reflectance"),
     _RAMAN: YAxis("intensity"),
-    6: YAxis(None),  # Kubelka-Munk
-    17: YAxis(None),  # Photoacoustic
-    19: YAxis(None),  # Calculated
-    18: YAxis(None),  # Calculated
+    6: YAxis("kubelka-munk"),
+    17: YAxis("other"),  # Photoacoustic
+    19: YAxis(None),  # Calculated, with peaks
+    _CALCULATED_WITH_VALLEYS: YAxis("transmittance", scale_unknown=True),
     11: YAxis("intensity"),  # Emission
     14: YAxis("intensity"),  # Power
     1: YAxis("intensity"),
@@ -75,14 +75,20 @@ def read(path: Path) -> list[Spectrum]:
     )
     origins = [entry for entry in entries if entry[0][_PARAMETERS] == _SAMPLE_ORIGIN]
     name = str(_parsed(data, origins[0]).data.get("snm", "")) if origins else ""
+    assumed = []
+    if sum(each.type == kind for each in blocks) > 1:
+        assumed.append("Of several results in one OPUS file, the last is read.")
+    if kind[_CONTENT] % 32 == _CALCULATED_WITH_VALLEYS:
+        assumed.append("A calculated OPUS result with downward peaks is taken as transmittance.")
     return build_spectra(
         np.exp(x) if unit == "LGW" else x,
         y * np.float64(status["csf"]),
         x_axis,
-        YAxis(None) if kind[_DERIVATIVE] else _CONTENTS[kind[_CONTENT] % 32],
+        YAxis("derivative") if kind[_DERIVATIVE] else _CONTENTS[kind[_CONTENT] % 32],
         "raman" if is_raman else "ftir",
         names=[name] if y.ndim == 1 else None,
         metadata={"block": block.get_label()},
+        assumed=assumed,
     )
 
 

@@ -33,4 +33,4 @@ def read(path: Path) -> list[Spectrum]:
     )
     x_axis = labels.x_axis(x_label)
     modality = labels.usual_modality(x_axis)
-    return build_spectra(x, y, x_axis, labels.y_axis(y_label), modality, names=[name])
+    return build_spectra(x, y, x_axis, labels.ordinate(y_label), modality, names=[name])

@@ -71,23 +71,26 @@ def read_bwtek(path: Path) -> list[Spectrum]:
     calibrated = np.isfinite(x)
     laser = _laser(header_value(text, "laser_wavelength"))
     counts = values[calibrated].T[signals]
-    return build_spectra(x[calibrated], counts, x_axis, _COUNTS, "raman", metadata=laser)
+    return build_spectra(
+        x[calibrated], counts, x_axis, _COUNTS, "raman", metadata=laser, assumed=table.assumed
+    )
 
 
 def read_rruff(path: Path) -> list[Spectrum]:
     text = read_text(path)
     if "##END" not in text and not text.endswith("\n"):
         raise damaged("its ##END is missing")
-    values = table_in_text(path, text).values
+    table = table_in_text(path, text)
     is_infrared = "infrared" in f"{path.name} {header_value(text, '##FILETYPE')}".lower()
     return build_spectra(
-        values[:, 0],
-        values[:, 1],
+        table.values[:, 0],
+        table.values[:, 1],
         labels.UNSTATED,
         YAxis(None),
         "ftir" if is_infrared else "raman",
         names=[header_value(text, "##NAMES")],
         metadata=_laser(header_value(text, "##RAMAN WAVELENGTH")),
+        assumed=table.assumed,
     )
 
 

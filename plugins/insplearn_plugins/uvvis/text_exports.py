@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from insplearn import Spectrum
+from insplearn.units import RATIOS
 from insplearn_plugins.formats import delimited, labels
 from insplearn_plugins.formats.building import build_spectra, damaged
 from insplearn_plugins.formats.labels import XAxis, YAxis
@@ -26,9 +27,8 @@ def read_ocean_optics(path: Path) -> list[Spectrum]:
     mode = header_value(header, "XAxis mode")
     x_axis = XAxis("nm") if not mode or "wavelength" in mode.lower() else labels.x_axis(mode)
     if table.header[-1:] == [_JAZ_COLUMNS]:
-        spectra = build_spectra(
-            table.values[:, 0], table.values[:, 4], x_axis, YAxis(None), "uvvis"
-        )
+        x, y = table.values.T[[0, 4]]
+        spectra = build_spectra(x, y, x_axis, YAxis(None), "uvvis", assumed=table.assumed)
     else:
         spectra = spectra_in_table(table, Stated(labels.usual_modality(x_axis) or "uvvis", x_axis))
     # OceanView has no closing marker, and counts too few pixels in a spliced spectrum.
@@ -51,10 +51,8 @@ def read_avantes(path: Path) -> list[Spectrum]:
     ]
     if not results:
         raise damaged("its headings do not match its columns")
-    return build_spectra(
-        table.values[:, 0],
-        table.values[:, results[-1]],
-        labels.x_axis(headings[0]),
-        labels.y_axis(headings[results[-1]]),
-        "uvvis",
-    )
+    x_axis, y_axis = labels.x_axis(headings[0]), labels.y_axis(headings[results[-1]])
+    if y_axis.quantity not in RATIOS and any(name.lower().startswith("ref") for name in headings):
+        return spectra_in_table(table, Stated("uvvis", x_axis))  # Raw counts, with their reference.
+    x, y = table.values.T[[0, results[-1]]]
+    return build_spectra(x, y, x_axis, y_axis, "uvvis", assumed=table.assumed)

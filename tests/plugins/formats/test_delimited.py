@@ -156,7 +156,7 @@ def test_a_named_row_among_numbered_ones_is_kept(spectra_of, place):
         ("Raman shift (cm⁻¹),Intensity (a.u.)", "raman-shift", "intensity"),
         ("Wavelength,Signal", None, None),
         ("Laser (nm),532", None, None),
-        ("nm,Kubelka-Munk reflectance", "nm", None),
+        ("nm,Kubelka-Munk reflectance", "nm", "kubelka-munk"),
     ],
 )
 def test_headings_state_the_unit_and_quantity(spectra_of, header, unit, quantity):

@@ -80,11 +80,11 @@ def old_galactic(points=POINTS):
     return header + words[:, ::-1].tobytes()
 
 
-def omnic(points=POINTS, copies=1):
+def omnic(points=POINTS, copies=1, y_code=16):
     start = struct.pack("<30s264sH8x", b"Spectral Data File\r\n", b"t" * (copies == 1), 2 * copies)
     at = len(start) + 32 * copies
     directory = struct.pack("<BxII6xBxII6x", 2, at, 24, 3, at + 24, 4 * POINTS) * copies
-    header = struct.pack("<4Iff", 3, points, 1, 16, *X[[-1, 0]])
+    header = struct.pack("<4Iff", 3, points, 1, y_code, *X[[-1, 0]])
     return start + directory + header + Y[::-1].astype("<f4").tobytes()
 
 
@@ -446,3 +446,22 @@ def test_files_that_state_their_laser_pass_it_on(tmp_path):
     for name, laser_nm in (("map.wdf", 785), ("labspec.txt", 532)):
         spectrum = read(written(tmp_path, name, SAMPLES[name].content))[0]
         assert spectrum.metadata["laser_nm"] == pytest.approx(laser_nm)
+
+
+@pytest.mark.parametrize(
+    ("content", "quantity"),
+    [
+        (omnic(y_code=15), "intensity"),
+        (omnic(y_code=20), "kubelka-munk"),
+        (omnic(y_code=21), "reflectance-percent"),
+        (omnic(y_code=26), "other"),
+        (galactic()[:29] + b"\3" + galactic()[30:], "kubelka-munk"),
+        (galactic()[:29] + b"\1" + galactic()[30:], "other"),
+        (perkinelmer_sp().replace(b"%T", b"KM"), "kubelka-munk"),
+        (perkinelmer_sp().replace(b"%T", b"D2"), "derivative"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_quantity_that_is_not_absorbance_is_stated(tmp_path, content, quantity):
+    (tmp_path / "scan").write_bytes(content)
+    assert read(tmp_path / "scan")[0].quantity == quantity
