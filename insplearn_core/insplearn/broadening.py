@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from insplearn.errors import InputError
-from insplearn.spectrum import Array, Spectrum, Sticks, convert_axis
+from insplearn.spectrum import Array, Spectrum, Sticks, convert_axis, density_factors
 
 __all__ = ["LineShape", "broaden", "rebroadened"]
 
@@ -43,7 +43,9 @@ def rebroadened(spectrum: Spectrum, width_ev: float) -> Spectrum:
         raise InputError(f"{spectrum.label} does not state the unit of its axis. Give --x-unit.")
     energies_ev = convert_axis(spectrum.x, unit, "eV")
     if spectrum.sticks is None:
-        return spectrum.replace(y=_blurred(energies_ev, spectrum.y, width_ev))
+        is_density = spectrum.is_density and spectrum.x_unit != "raman-shift"
+        per_ev = density_factors(spectrum.x, unit, "eV") if is_density else 1.0
+        return spectrum.replace(y=_blurred(energies_ev, spectrum.y * per_ev, width_ev) / per_ev)
     line_shape = spectrum.metadata.get("line_shape", "lorentzian")
     return spectrum.replace(
         y=broaden(spectrum.sticks, energies_ev, width_ev, line_shape),

@@ -9,10 +9,16 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from insplearn.dataset import Role, channels_of
+from insplearn.errors import InputError
 from insplearn.spectrum import Spectrum, convert_axis
 from insplearn.units import XUnit
 
-__all__ = ["Band", "Featurizer", "FunctionFeaturizer", "spectra_in"]
+__all__ = ["Band", "Featurizer", "FunctionFeaturizer", "channels_in", "spectra_in"]
+
+_HOW_TO_MAKE_SPECTRA = (
+    "Load files with insplearn.load, or give a matrix its axis: "
+    'pd.DataFrame({"film": [insplearn.Spectrum(x, y, "nm") for y in matrix]}).'
+)
 
 
 @dataclass(frozen=True)
@@ -65,7 +71,7 @@ class FunctionFeaturizer(Featurizer):
         return self
 
     def fit_transform(self, X: pd.DataFrame, y: object = None) -> pd.DataFrame:
-        self.channels_ = channels_of(X)
+        self.channels_ = channels_in(X)
         table = self._apply(X)
         self.feature_names_ = list(table.columns)
         return table
@@ -83,5 +89,17 @@ class FunctionFeaturizer(Featurizer):
         return pd.DataFrame(rows, index=X.index, dtype=float)
 
 
+def channels_in(frame: pd.DataFrame) -> list[str]:
+    """The channels, for a part that needs one. Bare numbers have no axis, and are refused."""
+    channels = channels_of(frame) if isinstance(frame, pd.DataFrame) else []
+    if not channels:
+        raise InputError(
+            f"This step needs a column of spectra, and got none. {_HOW_TO_MAKE_SPECTRA}"
+        )
+    return channels
+
+
 def spectra_in(frame: pd.DataFrame, channel: str) -> Sequence[Spectrum]:
+    if not isinstance(frame, pd.DataFrame) or channel not in frame:
+        raise InputError(f'The input has no column of spectra "{channel}". {_HOW_TO_MAKE_SPECTRA}')
     return list(frame[channel].to_numpy())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from insplearn.errors import InputError
-from insplearn.spectrum import Array, Spectrum, convert_axis
+from insplearn.spectrum import Array, Spectrum, convert_axis, density_factors
 from insplearn.units import XUnit
 
 __all__ = ["Grid", "noise_levels"]
@@ -25,6 +25,13 @@ class Grid:
     high: float
     size: int
     x_unit: XUnit
+
+    # A stored grid is restored without `__post_init__`. Those of 0.2.0 lack this, and their models
+    # learned from intensities that took no Jacobian.
+    _jacobian = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_jacobian", True)
 
     @classmethod
     def shared_by(
@@ -85,6 +92,9 @@ class Grid:
         for batch in _batches_on_one_axis(spectra):
             first = spectra[batch[0]]
             x, values = self.covered_by(first).x, np.array([spectra[row].y for row in batch])
+            if self._jacobian and first.x_unit and first.x_unit != self.x_unit:
+                densities = [spectra[row].is_density for row in batch]
+                values[densities] *= density_factors(first.x, first.x_unit, self.x_unit)
             is_reversed = (first.x_unit == "nm") != (self.x_unit == "nm")
             rows[batch] = np.diff(_integral_to(edges, x, values[:, :: -1 if is_reversed else 1]))
         rows /= np.diff(edges)
@@ -92,7 +102,7 @@ class Grid:
 
     def covered_by(self, spectrum: Spectrum) -> Spectrum:
         """The spectrum in this grid's unit, or an error with both ranges if it falls short."""
-        converted = spectrum.to(self.x_unit)
+        converted = spectrum.to(self.x_unit, jacobian=self._jacobian)
         slack = 1e-9 * (self.high - self.low)
         if converted.x[0] > self.low + slack or converted.x[-1] < self.high - slack:
             unit = spectrum.x_unit or self.x_unit

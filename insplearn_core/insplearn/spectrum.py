@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from insplearn.errors import InputError, listing
-from insplearn.units import HC_EV_NM, Modality, Quantity, XUnit
+from insplearn.units import HC_EV_NM, RATIOS, Modality, Quantity, XUnit
 
-__all__ = ["Array", "Spectrum", "Sticks", "convert_axis"]
+__all__ = ["Array", "Spectrum", "Sticks", "convert_axis", "density_factors"]
 
 Array = NDArray[np.float64]
 
@@ -33,6 +33,16 @@ def convert_axis(x: ArrayLike, source: XUnit, target: XUnit) -> Array:
         raise InputError(f"An axis that reaches {values.min():g} is not in {source}. Set --x-unit.")
     energy_ev = HC_EV_NM / values if source == "nm" else values * _EV_PER_UNIT[source]
     return HC_EV_NM / energy_ev if target == "nm" else energy_ev / _EV_PER_UNIT[target]
+
+
+def density_factors(x: Array, source: XUnit, target: XUnit) -> Array:
+    """|dx/dx′| at each of `x`, which turns a density per `source` into one per `target`.
+
+    Every axis is proportional to E or to 1/E, so this is x / x′: λ²/hc from nm to eV.
+    """
+    if "nm" in (source, target):
+        return x / convert_axis(x, source, target)
+    return np.full(len(x), convert_axis(1.0, target, source))
 
 
 @dataclass(frozen=True)
@@ -82,28 +92,43 @@ class Spectrum:
         """How a message refers to this spectrum."""
         return self.name or "Spectrum"
 
+    @property
+    def is_density(self) -> bool:
+        """Whether `y` is an amount of light per unit of `x`, as an emission or a single beam is.
+
+        Raman counts are kept pixel by pixel, and a simulated absorption is a cross-section.
+        """
+        return self.quantity == "intensity" and self.modality != "raman" and self.sticks is None
+
     def replace(self, **changes: Any) -> Self:
         """A copy with other values for some fields."""
         return replace(self, **changes)
 
-    def to(self, x_unit: XUnit) -> Self:
-        """The same values against another axis. Absorbance is a ratio, so takes no Jacobian."""
+    def to(self, x_unit: XUnit, *, jacobian: bool = True) -> Self:
+        """The spectrum against another axis. A density keeps its areas, and any other its values.
+
+        Without `jacobian`, a density keeps its values too, and so stays one per its former unit.
+        """
         if x_unit == self.x_unit:
             return self
         if self.x_unit is None:
             raise InputError(f"{self.label} does not state the unit of its axis. Give --x-unit.")
         try:
-            return self.replace(x=convert_axis(self.x, self.x_unit, x_unit), x_unit=x_unit)
+            x, y = convert_axis(self.x, self.x_unit, x_unit), self.y
         except InputError as error:
             raise InputError(f"{self.label}: {error}") from error
+        if jacobian and self.is_density:
+            y = y * density_factors(self.x, self.x_unit, x_unit)
+        return self.replace(x=x, y=y, x_unit=x_unit)
 
     def to_absorbance(self) -> Self:
         """Transmittance as A = −log₁₀ T, and reflectance as the apparent absorbance −log₁₀ R."""
         if self.quantity == "absorbance":
             return self
-        if self.quantity in (None, "intensity"):
+        if self.quantity not in RATIOS:
+            unnamed = {None: "an unstated quantity", "other": "another quantity"}
             raise InputError(
-                f"{self.label} holds {self.quantity or 'an unstated quantity'}, "
+                f"{self.label} holds {unnamed.get(self.quantity, self.quantity)}, "
                 "which cannot be converted to absorbance."
             )
         fraction = self.y / 100 if str(self.quantity).endswith("percent") else self.y

@@ -6,8 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from insplearn.dataset import channels_of
-from insplearn.features import Band, Featurizer, spectra_in
+from insplearn.features import Band, Featurizer, channels_in, spectra_in
 from insplearn.grid import Grid
 from insplearn.spectrum import Array
 from insplearn_plugins.faint_bands.curvature import Curvatures
@@ -26,7 +25,7 @@ class FaintBands(Featurizer):
 
     def fit(self, X: pd.DataFrame, y: object = None) -> Self:
         self.grids_, self.curvatures_, self.bands_ = {}, {}, {}
-        for channel in channels_of(X):
+        for channel in channels_in(X):
             spectra = spectra_in(X, channel)
             self.grids_[channel] = grid = Grid.shared_by(spectra, max_size=_POINTS)
             self.curvatures_[channel] = found = Curvatures.learn(grid.sample(spectra))

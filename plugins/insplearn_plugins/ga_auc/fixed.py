@@ -1,14 +1,13 @@
 """Areas over bins whose edges are known."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from insplearn.dataset import channels_of
 from insplearn.errors import InputError
-from insplearn.features import Featurizer, spectra_in
+from insplearn.features import Featurizer, channels_in, spectra_in
 from insplearn.spectrum import Array
 from insplearn.units import XUnit
 from insplearn_plugins.ga_auc.areas import Integrator
@@ -21,7 +20,7 @@ class BinnedAreas(Featurizer):
     window: Sequence[float] | None
     smoothing: float | None
     derivative_smoothing: float | None
-    min_max: bool
+    min_max: bool | Literal["auto"]
     absolute: bool
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
@@ -31,7 +30,7 @@ class BinnedAreas(Featurizer):
         ]
         return pd.DataFrame(np.hstack(areas), index=X.index, columns=self.feature_names_)
 
-    def _fit_integrators(self, X: pd.DataFrame) -> None:
+    def _fit_integrators(self, X: pd.DataFrame, min_max: bool) -> None:
         self.integrators_ = {
             channel: Integrator.for_spectra(
                 spectra_in(X, channel),
@@ -39,13 +38,11 @@ class BinnedAreas(Featurizer):
                 self.window,
                 self.smoothing,
                 self.derivative_smoothing,
-                self.min_max,
+                min_max,
                 self.absolute,
             )
-            for channel in channels_of(X)
+            for channel in channels_in(X)
         }
-        if not self.integrators_:
-            raise InputError("Binning needs a channel of spectra. Name one with --channels.")
 
     def _keep_edges(self, edges: Sequence[Array]) -> None:
         self.edges_ = dict(zip(self.integrators_, edges, strict=True))
@@ -80,7 +77,9 @@ class FixedAuc(BinnedAreas):
         self.absolute = absolute
 
     def fit(self, X: pd.DataFrame, y: object = None) -> Self:
-        self._fit_integrators(X)
+        if self.min_max not in (True, False):
+            raise InputError(f"auc: min_max is {self.min_max!r}, but must be true or false.")
+        self._fit_integrators(X, bool(self.min_max))
         chosen = []
         for channel, integrator in self.integrators_.items():
             grid = integrator.grid

@@ -55,10 +55,10 @@ def evolve(
     n_offspring = min(n_offspring, breeding.population - n_elites)
     known: dict[bytes, float] = {}
     history = []
-    population = _newcomers(breeding.population, limits, rng)
+    population = random_candidates(breeding.population, limits, rng)
     for generation in range(breeding.generations):
         if generation:
-            newcomers = _newcomers(breeding.population - n_elites - n_offspring, limits, rng)
+            newcomers = random_candidates(breeding.population - n_elites - n_offspring, limits, rng)
             offspring = _offspring(population, n_offspring, breeding, limits, rng)
             population = np.concatenate([population[:n_elites], offspring, newcomers])
         keys = [candidate.tobytes() for candidate in population]
@@ -81,7 +81,7 @@ def spaced(edges: Array, min_width: Array) -> Array:
     return np.minimum(edges, ceilings)
 
 
-def _newcomers(count: int, limits: Limits, rng: np.random.Generator) -> Array:
+def random_candidates(count: int, limits: Limits, rng: np.random.Generator) -> Array:
     return spaced(rng.random((count, len(limits.min_width), limits.n_edges)), limits.min_width)
 
 

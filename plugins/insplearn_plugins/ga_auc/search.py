@@ -1,7 +1,7 @@
 """The featurizer that searches for its bins."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from insplearn.spectrum import Array
 from insplearn.units import XUnit
 from insplearn_plugins.ga_auc.areas import Integrator
 from insplearn_plugins.ga_auc.fixed import BinnedAreas
-from insplearn_plugins.ga_auc.genetic import Breeding, Evolution, Limits, evolve
+from insplearn_plugins.ga_auc.genetic import Breeding, Evolution, Limits, evolve, random_candidates
 
 # The paper's 0.004 eV and 0.161 eV, as shares of its range of 300 to 900 nm.
 _MIN_WIDTH_SHARE, _MUTATION_SHARE = 0.00145, 0.0584
@@ -38,7 +38,8 @@ class GaAuc(BinnedAreas):
         on the areas together with any columns of numbers.
     mutation : the chance that an edge of a child moves, by up to `mutation_range`.
     x_unit : the unit of the window, widths and areas. By default eV for UV-Vis, else the data's.
-    min_max : scale each spectrum from 0 to 1 first.
+    min_max : scale each spectrum from 0 to 1 first, which removes its height. With "auto", only if
+        scaled spectra predict `y` better.
     absolute : drop the sign of each area.
     """
 
@@ -62,7 +63,7 @@ class GaAuc(BinnedAreas):
         window: Sequence[float] | None = None,
         smoothing: float | None = None,
         derivative_smoothing: float | None = None,
-        min_max: bool = True,
+        min_max: bool | Literal["auto"] = True,
         absolute: bool = False,
         random_state: int | None = None,
     ) -> None:
@@ -95,10 +96,7 @@ class GaAuc(BinnedAreas):
             breeding = Breeding(**{name: getattr(self, name) for name in Breeding.model_fields})
         except ValidationError as error:
             raise invalid_options("ga-auc", error) from error
-        self._fit_integrators(X)
-        judge = _Judge(
-            X, self.integrators_, make_scorer(self.fitness, y, groups, self.random_state)
-        )
+        judge = self._judge(X, y, groups)
         searches = [(count, seed) for count in self._counts() for seed in range(self.n_seeds)]
         streams = np.random.default_rng(self.random_state).spawn(len(searches))
         runs: dict[str, Evolution] = {}
@@ -116,7 +114,11 @@ class GaAuc(BinnedAreas):
 
     def summary(self) -> dict[str, Any]:
         bins = {
-            channel: {"edges": edges.tolist(), "x_unit": self.integrators_[channel].grid.x_unit}
+            channel: {
+                "edges": edges.tolist(),
+                "x_unit": self.integrators_[channel].grid.x_unit,
+                "min_max": self.integrators_[channel].min_max,
+            }
             for channel, edges in self.edges_.items()
         }
         return {
@@ -148,6 +150,27 @@ class GaAuc(BinnedAreas):
                 )
             )
         return charts
+
+    def _judge(self, X: pd.DataFrame, y: ArrayLike, groups: ArrayLike | None) -> "_Judge":
+        """Fits the integrators. "auto" tries both scalings on the same random bins."""
+        if self.min_max not in (True, False, "auto"):
+            raise InputError(
+                f'ga-auc: min_max is {self.min_max!r}, but must be true, false or "auto".'
+            )
+
+        def judge_with(min_max: bool) -> _Judge:
+            self._fit_integrators(X, min_max)
+            scorer = make_scorer(self.fitness, y, groups, self.random_state)
+            return _Judge(X, self.integrators_, scorer)
+
+        def promise(min_max: bool) -> float:
+            rng = np.random.default_rng(self.random_state)
+            judge = judge_with(min_max)
+            trials = random_candidates(self.population // 2, self._limits(max(self._counts())), rng)
+            return float(np.quantile(judge.fitness(trials), 0.25))
+
+        is_open = self.min_max == "auto"
+        return judge_with(min(True, False, key=promise) if is_open else bool(self.min_max))
 
     def _counts(self) -> list[int]:
         counts = np.atleast_1d(self.n_bins).tolist()

@@ -12,9 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.ndimage import grey_opening, maximum_filter, median_filter
 
-from insplearn.dataset import channels_of
 from insplearn.errors import InputError, choose
-from insplearn.features import spectra_in
+from insplearn.features import channels_in, spectra_in
 from insplearn.spectrum import Array, Spectrum
 from insplearn_plugins.preprocessing.base import Step, batches, check_number
 
@@ -54,7 +53,7 @@ class RemoveCosmicRays(Step):
         """Looks for the spikes once, where `fit` and then `transform` would look twice."""
         self.learned_ = {}
         changed = X.copy()
-        for name in channels_of(X):
+        for name in channels_in(X):
             spectra = spectra_in(X, name)
             spikes = self._spikes_in(spectra)
             self.learned_[name] = _recurring(spectra, spikes)

@@ -36,7 +36,7 @@ class Crop(Step):
         low, high = sorted(
             (-np.inf if self.low is None else self.low, np.inf if self.high is None else self.high)
         )
-        cropped = [spectrum.to(unit) if unit else spectrum for spectrum in spectra]
+        cropped = [s.to(unit, jacobian=False) if unit else s for s in spectra]
         for places, x, rows in batches(cropped):
             start, stop = max(low, x[0]), min(high, x[-1])
             if start >= stop:
@@ -50,7 +50,7 @@ class Crop(Step):
             for place, y in zip(places, rows, strict=True):
                 inside = cropped[place].replace(x=kept, y=np.interp(kept, x, y))
                 own_unit = spectra[place].x_unit
-                cropped[place] = inside.to(own_unit) if own_unit else inside
+                cropped[place] = inside.to(own_unit, jacobian=False) if own_unit else inside
         return cropped
 
 
@@ -102,7 +102,7 @@ class RamanShift(Step):
             raise InputError(
                 f'{spectrum.label} does not state its laser. Set "laser_nm" in the recipe.'
             )
-        absolute = spectrum.to("cm-1")
+        absolute = spectrum.to("cm-1", jacobian=False)
         shift = 1e7 / laser_nm - absolute.x
         return absolute.replace(x=shift, x_unit="raman-shift", modality="raman")
 

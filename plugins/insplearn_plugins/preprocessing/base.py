@@ -9,9 +9,9 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from insplearn.dataset import Role, channels_of
+from insplearn.dataset import Role
 from insplearn.errors import InputError
-from insplearn.features import spectra_in
+from insplearn.features import channels_in, spectra_in
 from insplearn.grid import Grid
 from insplearn.spectrum import Array, Spectrum
 
@@ -27,7 +27,7 @@ class Step(TransformerMixin, BaseEstimator):
     inputs: ClassVar[tuple[Role, ...]] = ("channel",)
 
     def fit(self, X: pd.DataFrame, y: object = None) -> Self:
-        self.learned_ = {name: self._learn(spectra_in(X, name)) for name in channels_of(X)}
+        self.learned_ = {name: self._learn(spectra_in(X, name)) for name in channels_in(X)}
         return self
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
@@ -77,8 +77,8 @@ class Chain(Step):
 
     def fit_transform(self, X: pd.DataFrame, y: object = None) -> pd.DataFrame:
         self.learned_ = {}
-        changed = X.copy()
-        for name in channels_of(X):
+        channels, changed = channels_in(X), X.copy()
+        for name in channels:
             channel = X[[name]]
             self.learned_[name] = self._steps(spectra_in(X, name)[0])
             for step in self.learned_[name]:

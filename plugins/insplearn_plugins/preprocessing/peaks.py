@@ -8,9 +8,8 @@ import pandas as pd
 from scipy.signal import find_peaks
 from sklearn.utils.validation import check_is_fitted
 
-from insplearn.dataset import channels_of
 from insplearn.errors import InputError
-from insplearn.features import Band, Featurizer, spectra_in
+from insplearn.features import Band, Featurizer, channels_in, spectra_in
 from insplearn.grid import Grid
 from insplearn.spectrum import Array
 from insplearn.units import XUnit
@@ -52,7 +51,7 @@ class Peaks(Featurizer):
         # Each peak's name, window, usual height, and usual width in points.
         self.peaks_: dict[str, list[tuple[str, int, int, float, int]]] = {}
         self.bands_ = {}
-        for channel in channels_of(X):
+        for channel in channels_in(X):
             spectra = spectra_in(X, channel)
             grid = self.grids_[channel] = grid_for(spectra)
             rows, x = on_grid(spectra, grid), grid.x

@@ -5,16 +5,17 @@ from collections.abc import Sequence
 import pandas as pd
 
 from insplearn import InputError, Spectrum
-from insplearn.dataset import channels_of
 from insplearn.errors import choose, listing
+from insplearn.features import channels_in, spectra_in
 from insplearn.grid import Grid
+from insplearn.units import RATIOS
 
 UNDOPED, DOPED = "postanneal", "postdope"
 
 
 def named_channel(X: pd.DataFrame, name: str | None, preset: str) -> str | None:
     """The channel of that name, which must exist, or else the preset's if it does."""
-    channels = channels_of(X)
+    channels = channels_in(X)
     if name is not None:
         return choose(name, channels, "channel")
     return next((channel for channel in channels if channel.casefold() == preset), None)
@@ -22,7 +23,7 @@ def named_channel(X: pd.DataFrame, name: str | None, preset: str) -> str | None:
 
 def undoped_channel(X: pd.DataFrame, name: str | None, doped: str | None) -> str | None:
     """Where no channel has the preset's name, the only one that is not the doped film's."""
-    others = [channel for channel in channels_of(X) if channel != doped]
+    others = [channel for channel in channels_in(X) if channel != doped]
     channel = named_channel(X, name, UNDOPED)
     if channel is None and len(others) > 1:
         raise InputError(
@@ -34,11 +35,11 @@ def undoped_channel(X: pd.DataFrame, name: str | None, doped: str | None) -> str
 
 def measured(X: pd.DataFrame, channel: str) -> list[Spectrum]:
     """The channel's spectra, with stated transmittance as absorbance."""
-    spectra = list(X[channel].to_numpy())
+    spectra = spectra_in(X, channel)
     for sample, spectrum in zip(X.index, spectra, strict=True):
         if not isinstance(spectrum, Spectrum):
             raise InputError(f'Sample "{sample}" has no {channel} spectrum. Leave it out.')
-    return [s if s.quantity in (None, "intensity") else s.to_absorbance() for s in spectra]
+    return [s.to_absorbance() if s.quantity in RATIOS else s for s in spectra]
 
 
 def shared_range_ev(spectra: Sequence[Spectrum]) -> tuple[float, float]:

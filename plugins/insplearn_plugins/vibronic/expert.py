@@ -35,7 +35,8 @@ class VibronicFeatures(Featurizer):
     E00, E01 and E02 are the deepest valley of the undoped film's second derivative, against
     wavelength, in each window. With U the undoped absorbance, D the doped one and
     B = D(`bleach_ev`): A00/A01 = U(E00) / U(E01), bleaching = 1 − B / U(E01),
-    anion = D(`anion_ev`) / B and polaron = D(`polaron_ev`) / B.
+    anion = D(`anion_ev`) / B and polaron = D(`polaron_ev`) / B. Heights are taken as measured,
+    with no Jacobian.
 
     A feature is left out if the training data lack its channel or its range. It is NaN for a film
     whose peak does not stand out of the noise.
@@ -107,7 +108,8 @@ class VibronicFeatures(Featurizer):
             spectra = measured(X, next(iter(self.peaks_.values())).channel)
             values, heights = _peaks(spectra, self.grid_, self.peaks_)
         if self.probes_:
-            spectra = [s.to("eV") for s in measured(X, self.probes_["bleach"].channel)]
+            doped = measured(X, self.probes_["bleach"].channel)
+            spectra = [spectrum.to("eV", jacobian=False) for spectrum in doped]
             weights = savgol_coeffs(_DOPED_POINTS, _DOPED_ORDER)
             for name, band in self.probes_.items():
                 heights[name] = (
@@ -165,7 +167,7 @@ def _peaks(
 ) -> tuple[dict[str, Array], dict[str, Array]]:
     """For each window, every spectrum's peak energy and smoothed absorbance there."""
     x = grid.x
-    spectra = [grid.covered_by(spectrum) for spectrum in spectra]
+    spectra = [grid.covered_by(spectrum.to("nm", jacobian=False)) for spectrum in spectra]
     smooth = savgol_filter(grid.sample(spectra), _POINTS, _ORDER)
     curvature = savgol_filter(smooth, _POINTS, _ORDER, deriv=2)
     energies = {name: np.full(len(spectra), np.nan) for name in windows}
