@@ -5,13 +5,15 @@ import operator
 import statistics
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from decimal import ROUND_HALF_UP, Decimal
 from functools import cached_property
 from typing import Any
 
+from openpyxl.cell.read_only import EMPTY_CELL
 from openpyxl.formula.tokenizer import Token, Tokenizer, TokenizerError
 from openpyxl.utils import range_boundaries
 
-__all__ = ["Place", "cells_of", "dependents"]
+__all__ = ["Place", "dependents"]
 
 # A tab's name, a row and a column, from 1.
 Place = tuple[str, int, int]
@@ -44,25 +46,18 @@ _FUNCTIONS: dict[str, Callable[..., float]] = {
     "LOG10": math.log10,
     "PI": lambda: math.pi,
     "POWER": math.pow,
+    "ROUND": lambda number, digits: float(
+        Decimal(f"{number:.15g}").quantize(Decimal(f"1e{-int(digits)}"), ROUND_HALF_UP)
+    ),
     "SQRT": math.sqrt,
 }
 _CANNOT_TELL = (ArithmeticError, LookupError, TypeError, ValueError, RecursionError, TokenizerError)
 
 
-def cells_of(book: Any, *, formulas: bool) -> dict[Place, Any]:
-    """The filled cells of a read-only openpyxl workbook, or only the texts of its formulas."""
-    found = {}
-    for sheet in book.worksheets:
-        sheet.reset_dimensions()
-        for cell in (cell for row in sheet.iter_rows() for cell in row):
-            if cell.data_type == "f" if formulas else cell.value is not None:
-                found[sheet.title, cell.row, cell.column] = getattr(cell.value, "text", cell.value)
-    return found
-
-
-def dependents(formulas: dict[Place, str], changed: Iterable[Place]) -> set[Place]:
-    """The formulas that use these cells, directly or through others."""
-    areas = {place: list(_areas_used(place, text)) for place, text in formulas.items()}
+def dependents(book: Any, changed: Iterable[Place]) -> set[Place]:
+    """The formulas of a read-only openpyxl workbook that use these cells, at any remove."""
+    names = _defined_names(book)
+    areas = {place: list(_areas_used(place, f, names)) for place, f in _formulas(book).items()}
     found: set[Place] = set()
     latest = set(changed)
     while latest:
@@ -88,26 +83,28 @@ class Calculator:
         self._results: dict[Place, float | None] = {}
         self._cells_read = 0
 
-    def __contains__(self, place: Place) -> bool:
-        return place in self._formulas
-
     def value(self, place: Place) -> float | None:
         """`None` for any other formula, and for one that fails or lacks an input."""
         if place not in self._results:
             self._results[place] = None  # A circular reference ends here.
             with suppress(*_CANNOT_TELL):
-                tokens = _tokens(self._formulas[place])[::-1]
+                tokens = _tokens(self.formulas[place])[::-1]
                 result = self._expression(tokens, place[0])
                 self._results[place] = result if math.isfinite(result) and not tokens else None
         return self._results[place]
 
     @cached_property
-    def _formulas(self) -> dict[Place, str]:
-        return cells_of(self._open_formulas(), formulas=True)
+    def formulas(self) -> dict[Place, str]:
+        return _formulas(self._open_formulas())
 
     @cached_property
-    def _stored(self) -> dict[Place, Any]:
-        return cells_of(self._book, formulas=False)
+    def stored(self) -> dict[Place, Any]:
+        """openpyxl's cells, with the results that the file holds."""
+        return dict(_cells(self._book))
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        return _defined_names(self._book)
 
     def _expression(self, tokens: list[Any], tab: str, weakest: int = 1) -> float:
         result = self._operand(tokens, tab)
@@ -142,24 +139,43 @@ class Calculator:
         return _FUNCTIONS[name](*arguments)
 
     def _numbers(self, reference: str, tab: str) -> list[float]:
-        tab, rows, columns = _area(reference, tab)
+        tab, rows, columns = _area(reference, tab, self._names)
         if self._cells_read + len(rows) * len(columns) > _MOST_CELLS_READ:
             raise ValueError(reference)
         self._cells_read += len(rows) * len(columns)
         numbers = []
         for place in ((tab, row, column) for row in rows for column in columns):
-            value = self.value(place) if place in self else self._stored.get(place, "")
-            if not isinstance(value, str):
-                numbers.append(float(value))  # type: ignore[arg-type]
+            if place in self.formulas:
+                if (result := self.value(place)) is None:
+                    raise ValueError(reference)
+                numbers.append(result)
+            elif place in self.stored and not isinstance(self.stored[place].value, str | None):
+                numbers.append(float(self.stored[place].value))
         return numbers
+
+
+def _cells(book: Any) -> Iterator[tuple[Place, Any]]:
+    for sheet in book.worksheets:
+        sheet.reset_dimensions()
+        for row in sheet.iter_rows():
+            yield from (((sheet.title, c.row, c.column), c) for c in row if c is not EMPTY_CELL)
+
+
+def _formulas(book: Any) -> dict[Place, str]:
+    found = ((place, cell.value) for place, cell in _cells(book) if cell.data_type == "f")
+    return {place: getattr(formula, "text", formula) for place, formula in found}
+
+
+def _defined_names(book: Any) -> dict[str, str]:
+    return {name.casefold(): defined.attr_text for name, defined in book.defined_names.items()}
 
 
 def _tokens(formula: str) -> list[Any]:
     return [token for token in Tokenizer(formula).items if token.type != Token.WSPACE]
 
 
-def _area(reference: str, tab: str) -> _Area:
-    named, _, cells = reference.rpartition("!")
+def _area(reference: str, tab: str, names: dict[str, str]) -> _Area:
+    named, _, cells = names.get(reference.casefold(), reference).rpartition("!")
     left, top, right, bottom = range_boundaries(cells)
     if not (":" in cells or (left and top)):
         raise ValueError(reference)  # A name that looks like a column.
@@ -168,8 +184,8 @@ def _area(reference: str, tab: str) -> _Area:
     return named.strip("'").replace("''", "'") or tab, rows, columns
 
 
-def _areas_used(place: Place, formula: str) -> Iterator[_Area]:
-    """A table's `[@column]` lies in the formula's row. Any other name may lie anywhere."""
+def _areas_used(place: Place, formula: str, names: dict[str, str]) -> Iterator[_Area]:
+    """A table's `[@column]` lies in the formula's row. A name not in `names` may lie anywhere."""
     columns = range(1, _LAST_COLUMN + 1)
     anywhere = ("", range(1, _LAST_ROW + 1), columns)
     try:
@@ -179,6 +195,6 @@ def _areas_used(place: Place, formula: str) -> Iterator[_Area]:
             elif "[#This Row]" in token.value or "[@" in token.value:
                 yield place[0], range(place[1], place[1] + 1), columns
             elif token.subtype == Token.RANGE:
-                yield _area(token.value, place[0])
+                yield _area(token.value, place[0], names)
     except _CANNOT_TELL:
         yield anywhere

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -27,8 +27,9 @@ class Cells:
     """The rows of a text file or worksheet that are not empty, as text without outer spaces.
 
     `row_numbers` are those that a spreadsheet shows. A workbook has a `worksheet`, and a text
-    file a `separator` and an `encoding`. `formula_remarks` say what became of formulas whose
-    stored results cannot be trusted, each with their addresses.
+    file a `separator` and an `encoding`.
+    `merged` are the rows and columns of merged ranges, from 1. `formula_remarks` say what became
+    of formulas without a trusted result, each with their addresses.
     """
 
     path: Path
@@ -38,6 +39,7 @@ class Cells:
     encoding: str | None = None
     worksheet: str | None = None
     is_active: bool = False
+    merged: Sequence[tuple[range, range]] = ()
     formula_remarks: Mapping[str, list[str]] = field(default_factory=dict)
 
 

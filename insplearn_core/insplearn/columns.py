@@ -3,23 +3,26 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from numbers import Real
 from statistics import median
-from typing import NoReturn, Self
+from typing import TYPE_CHECKING, NoReturn, Self
 
 from insplearn.assumptions import Assumption
 from insplearn.errors import InputError, listing
 from insplearn.measures import MAX_UNIT_LENGTH, UnitError, convert, is_same_unit, is_unit
 from insplearn.notation import DoubtError, Notation, StoredNumber, is_blank, is_number
 
-__all__ = ["Column", "UnclearCell", "read_column", "read_objects"]
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = ["Column", "UnclearCell", "read_column", "read_series"]
 
 _QUANTITY = re.compile(
-    r"([+−–-]?[.,]?\d(?:[\d.,'’]|\s(?=\d{3}))*(?:[eE][+-]?\d+)?)(\s*)((?:[^\W\d_]|[%°˚℃]|1?/).*)"
+    r"([+−–-]?[.,]?\d(?:[\d.,'’]|\s(?=\d{3}))*(?:[eE][+-]?\d+)?)(\s*)((?:[^\W\d_]|[%°˚℃]|1?/[^\W\d]).*)"
 )
-_CODE = re.compile(r"\d+[A-Za-z]")
+_CODE = re.compile(r"\d+[A-Za-z]\d*")
 _UNITS_OF_ONE_LETTER = ({"s", "m", "h", "d"}, {"C", "K"})
 _NEAR = 5  # Under the root of 100, so that one value cannot be near both a fraction and a percent.
 
@@ -45,13 +48,14 @@ class Column:
     """`values` are floats in `unit`, NaN for empty cells, and text for the others.
 
     `suffix` is what a new number needs after it, and `mark` is the decimal mark, if one shows.
-    `units` are all that its cells state.
+    `units` are all that its cells state; `is_unit_stated` says that its title chose among them.
     """
 
     values: list[float | str]
     unit: str | None = None
     suffix: str = ""
     mark: str | None = None
+    is_unit_stated: bool = False
     units: list[str] = field(default_factory=list)
     assumptions: list[Assumption] = field(default_factory=list)
 
@@ -62,22 +66,17 @@ class Column:
                 raise InputError(value.message)
 
 
-def read_objects(cells: Iterable[object], name: str, where: str, unit: str | None) -> Column:
+def read_series(cells: "pd.Series", where: str, unit: str | None) -> Column:
     """As `read_column`, for a column of a DataFrame."""
-    import pandas as pd
-
-    objects = list(cells)
-    if any(isinstance(cell, UnclearCell) for cell in objects):
-        return Column([c if isinstance(c, str | float) else str(c) for c in objects])
+    if cells.dtype.kind in "biuf":
+        return Column(cells.to_numpy(dtype=float, na_value=math.nan).tolist(), unit)
+    if any(isinstance(cell, UnclearCell) for cell in cells):
+        return Column([cell if isinstance(cell, str | float) else str(cell) for cell in cells])
     texts = [
-        ""
-        if pd.isna(cell) is True
-        else StoredNumber(float(cell))
-        if isinstance(cell, Real)
-        else str(cell).strip()
-        for cell in objects
+        "" if is_empty else StoredNumber(float(c)) if isinstance(c, Real) else str(c).strip()
+        for c, is_empty in zip(cells, cells.isna(), strict=True)
     ]
-    return read_column(texts, name, where, unit, Notation())
+    return read_column(texts, str(cells.name), where, unit, Notation())
 
 
 def read_column(
@@ -141,7 +140,8 @@ def _are_quantities(typed: list[re.Match[str]], texts: Sequence[str]) -> bool:
     filled = [text for text in texts if not is_blank(text)]
     first = typed[0][3]
     if len(typed) == len(filled) and all(is_same_unit(first, unit) for unit in units):
-        return is_unit(first) or (" " not in first and (len(units) == 1 or len(first) > 1))
+        is_word = not re.search(r"\s" if typed[0][2] else r"[\s\d]", first)
+        return is_unit(first) or (is_word and (len(units) == 1 or len(first) > 1))
     is_coded = all(_CODE.fullmatch(found[0]) for found in typed)
     if is_coded and not any(units.keys() <= letters for letters in _UNITS_OF_ONE_LETTER):
         return False
@@ -160,7 +160,7 @@ def _to_one_unit(
             places.setdefault(suffix.strip(), []).append(at)
     plain, stated = places.pop("", []), column.unit
     unit = column.unit = stated or max(places, key=lambda each: len(places[each]))
-    column.units = list(places)
+    column.units, column.is_unit_stated = list(places), bool(stated)
     column.suffix = next((s for s in suffixes if s and is_same_unit(s.strip(), unit)), "")
     others = [each for each in places if not is_same_unit(each, unit)]
     for other in others:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from insplearn.assumptions import Assumption
-from insplearn.columns import Column, read_objects
+from insplearn.columns import Column, read_series
 from insplearn.conventions import Convention, settle
 from insplearn.dataset import Dataset, Role, channels_of
 from insplearn.errors import InputError, choose, listing
@@ -81,7 +81,7 @@ class Inputs(TransformerMixin, BaseEstimator):
         for name, categories in self.categories_.items():
             column = _condition_column(data, name)
             if not categories:
-                columns[name] = numbers_in(data, column, unit=self.units_.get(name))
+                columns[name] = numbers_in(data, column, unit=self._unit(name))
                 continue
             labels = np.array([label.casefold() for label in _labels(data, column)])
             for category in categories:
@@ -96,7 +96,7 @@ class Inputs(TransformerMixin, BaseEstimator):
         table, found = as_dataset(data), []
         for name in (name for name, labels in self.categories_.items() if not labels):
             read = _read(table, _condition_column(table, name))
-            wanted, message = self.units_.get(name), ""
+            wanted, message = self._unit(name), ""
             if wanted and not read.unit:
                 message = f"states no unit, and was taken to be in {wanted}, as in training"
             elif read.unit and not wanted:
@@ -108,6 +108,9 @@ class Inputs(TransformerMixin, BaseEstimator):
             found += read.assumptions
             found += [Assumption("unit", f'The condition "{name}" {message}.')] if message else []
         return found
+
+    def _unit(self, condition: str) -> str | None:
+        return self.units_.get(condition) or split_title(str(condition))[1]
 
     @property
     def is_simulated(self) -> bool:
@@ -175,11 +178,8 @@ def unit_of(data: Dataset, column: str) -> str | None:
 
 
 def _read(data: Dataset, column: str) -> Column:
-    cells = data[column]
     unit = data.provenance.get("units", {}).get(column) or split_title(str(column))[1]
-    if pd.api.types.is_numeric_dtype(cells):
-        return Column(cells.to_numpy(dtype=float, na_value=np.nan).tolist(), unit)
-    return read_objects(cells, column, data.provenance.get("location", "The data"), unit)
+    return read_series(data[column], data.provenance.get("location", "The data"), unit)
 
 
 def _floats(read: Column) -> Array:
@@ -190,7 +190,7 @@ def _is_category(data: Dataset, column: str, category: str, labels: NDArray[np.s
     """A category such as "2 h" or "1A" may have been read as a number, in a sheet of its own."""
     is_it = labels == category.casefold()
     unit = data.provenance.get("units", {}).get(column)
-    own = read_objects([category], column, "", None) if unit else None
+    own = read_series(pd.Series([category]), "", None) if unit else None
     if unit and own and own.unit:
         with suppress(UnitError):
             level = convert(_floats(own), own.unit, unit)

@@ -49,7 +49,7 @@ _SYMBOL = re.compile(
     r"[pnumcdhkMG]?(?:m|s|g|[lL]|mol|M|S|V|A|W|J|N|K|Pa|Hz|eV|bar|ohm|torr|Da|cal|P)"
     r"|ppm|ppb|atm|psi|sccm|rad|inch|equiv|eq"
 )
-_FACTOR = re.compile(r"([^\W\d]+%?|[°%][^\W\d]*|□)(?:\^?(-?[1-4]))?(?:[ *·⋅.]+|$|(?<=\d))")
+_FACTOR = re.compile(r"([^\W\d]+%?|[°%][^\W\d]*|□)(?:\^?(-1|-?[2-4]))?(?:[ *·⋅.]+|$|(?<=\d))")
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in {

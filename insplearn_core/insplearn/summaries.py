@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from insplearn.notation import parse_number
 
+__all__ = ["is_summary_label", "summary_rows"]
+
 Matrix = NDArray[np.float64]
 
 _STATISTICS: dict[str, list[Callable[..., Matrix]]] = {
@@ -121,7 +123,10 @@ class _Search:
             numbers = self.values[:, column][np.isfinite(self.values[:, column])]
             is_text = sum(map(bool, texts)) - len(numbers) > count / 2
             is_count = column == 0 and len(numbers) > 2 and np.median(np.diff(numbers)) == 1
-            if is_count or (is_text and len(set(texts)) > max(count / 5, 2)):
+            # Replicates repeat a name such as S1. Words that repeat are categories.
+            is_numbered = is_text and sum(not text.isalpha() for text in texts) > count / 2
+            is_varied = len(set(texts)) > max(count * (0.2 if is_numbered else 0.8), 2)
+            if is_count or (is_text and is_varied):
                 return column
         return None
 

@@ -103,6 +103,12 @@ class Table:
         """The unit of `values`: that of a row of units, the title, or else most of the cells."""
         return self.column(column).unit
 
+    def state_unit(self, column: int, unit: str) -> None:
+        """Read this column in `unit` from now on, as if its title said so."""
+        self.units[column] = unit
+        for outdated in self._columns.pop(column, Column([])).assumptions:
+            self.assumptions.remove(outdated)
+
     def numbers(self, texts: Sequence[str], place: str) -> list[float | None]:
         """Cells that belong together as numbers, with `None` for those that are not.
 
@@ -127,7 +133,7 @@ class Table:
                 filled = [text or "nan" for text in texts] if "" in sample else texts
                 block = np.array(filled, dtype=float)
                 is_settled = marks or not any(map(has_two_readings, texts))
-                if is_settled and not np.isinf(block).any():
+                if is_settled and not np.isinf(block).any() and "_" not in "".join(texts):
                     return block.reshape(shape)
         place = f'the columns "{self.header[columns[0]]}" to "{self.header[columns[-1]]}"'
         numbers = self.numbers(texts, place)
@@ -262,7 +268,7 @@ def _units_in(header: list[str], row: list[str], below: list[list[str]]) -> dict
             return {}
         under = [other[column] for other in below if column < len(other) and other[column]]
         is_over_numbers = 2 * sum(bool(re.match(r"[+−<>.,-]?\d", c)) for c in under) >= len(under)
-        if text == cell and not (is_over_numbers and (is_unit(text) or not text[0].isdigit())):
+        if not (is_over_numbers and (is_unit(text) or not text[0].isdigit())):
             return {}
         is_titled |= text != cell
         units[column] = text

@@ -1,6 +1,7 @@
 """The cells of an Excel workbook, as the person who filled it in sees them."""
 
 import datetime
+import math
 import re
 import warnings
 import zipfile
@@ -10,11 +11,11 @@ from typing import Any
 from unicodedata import normalize
 
 from openpyxl import load_workbook
-from openpyxl.utils import get_column_letter, range_boundaries
+from openpyxl.utils import range_boundaries
 
+from insplearn.cell_formulas import Calculator
 from insplearn.cells import Cells, check_cell_count, check_size, without_empty_rows
 from insplearn.errors import InputError
-from insplearn.cell_formulas import Calculator
 from insplearn.measures import is_unit
 from insplearn.notation import StoredNumber
 
@@ -22,6 +23,7 @@ __all__ = ["shows_percent"]
 
 _MERGED = re.compile(rb"mergeCell\s+ref=[\"']([A-Z]+\d+:[A-Z]+\d+)")
 _FORMULA = re.compile(rb"[<:]f[ >]")
+_NO_RESULT = re.compile(rb"</(\w+:)?f>\s*<(/|(\w+:)?v\s*(/>|></))")
 _NOT_CALCULATED = re.compile(rb"fullCalcOnLoad=[\"'](1|true)|calcMode=[\"']manual")
 _LITERAL = re.compile(r'"([^"]*)"|\\(.)|[_*].|\[[^\]]*\]')
 _SAVE_IT = "Open the workbook in a spreadsheet program, and save it."
@@ -41,7 +43,7 @@ def worksheets(path: Path) -> list[Cells]:
             book = load_workbook(stream, read_only=True, data_only=True)
             calculator = Calculator(book, lambda: load_workbook(stream, read_only=True))
             return [
-                _worksheet(path, sheet, calculator if is_stale else None)
+                _worksheet(path, sheet, calculator, is_stale=is_stale)
                 for sheet in book.worksheets
                 if sheet.sheet_state == "visible"
             ]
@@ -58,46 +60,54 @@ def shows_percent(number_format: str) -> bool:
     return "%" in _LITERAL.sub("", number_format.partition(";")[0])
 
 
-def _worksheet(path: Path, sheet: Any, calculator: Calculator | None) -> Cells:
+def _worksheet(path: Path, sheet: Any, calculator: Calculator, *, is_stale: bool) -> Cells:
     with sheet._get_source() as source:  # In read-only mode, openpyxl hides merged ranges.
         xml = source.read()
-    if not _FORMULA.search(xml):
-        calculator = None
     sheet.reset_dimensions()  # Some programs record the wrong size.
     rows, count = [], 0
-    remarks: dict[str, list[str]] = {}
-    for number, row in enumerate(sheet.iter_rows(), 1):
+    for row in sheet.iter_rows():
         count += len(row) + 1
         check_cell_count(path, count)
-        values = [cell.value for cell in row]
-        for column, stored in enumerate(values if calculator else (), 1):
-            if calculator and (place := (sheet.title, number, column)) in calculator:
-                values[column - 1], remark = _result(stored, calculator.value(place))
-                remarks.setdefault(remark, []).append(f"{get_column_letter(column)}{number}")
-        rows.append([_shown(v, cell.number_format) for v, cell in zip(values, row, strict=True)])
-    for merged in _MERGED.findall(xml):
-        _fill_down(rows, *range_boundaries(merged.decode()))
-    remarks.pop("", None)
+        rows.append([_shown(cell.value, cell.number_format) for cell in row])
+    has_doubts = (_FORMULA if is_stale else _NO_RESULT).search(xml)
+    remarks = _recalculate(rows, sheet.title, calculator) if has_doubts else {}
+    corners = [range_boundaries(text.decode()) for text in _MERGED.findall(xml)]
+    for left, top, _, bottom in corners:
+        _fill_down(rows, left, top, bottom)
     return Cells(
         path,
         *without_empty_rows(rows),
         worksheet=sheet.title,
         is_active=sheet is sheet.parent.active,
+        merged=[(range(top, end + 1), range(left, right + 1)) for left, top, right, end in corners],
         formula_remarks=remarks,
     )
 
 
-def _result(stored: Any, fresh: float | None) -> tuple[Any, str]:
-    """A formula's value and a remark on it. Programs that calculate nothing store a zero."""
-    if fresh is None:
-        return (stored, _UNCHECKED) if stored else (None, _MISSING)
-    if isinstance(stored, datetime.date | datetime.time | datetime.timedelta):
-        return stored, ""
-    is_current = isinstance(stored, int | float) and abs(stored - fresh) <= 1e-9 * abs(fresh)
-    return (stored, "") if is_current else (fresh, _WORKED_OUT)
+def _recalculate(rows: list[list[str]], tab: str, calculator: Calculator) -> dict[str, list[str]]:
+    """Put fresh results in `rows`. Returns remarks, each with the cells that it concerns."""
+    cells = {place: calculator.stored[place] for place in calculator.formulas if place[0] == tab}
+    # Programs that calculate nothing store a zero for every formula.
+    was_calculated = any(cell.value for cell in cells.values())
+    remarks: dict[str, list[str]] = {}
+    for place, cell in cells.items():
+        fresh, stored = calculator.value(place), cell.value
+        if fresh is None and was_calculated and (stored is not None or cell.data_type == "str"):
+            remark = _UNCHECKED
+        elif fresh is None or not ((cell.is_date and stored) or _is_close(stored, fresh)):
+            remark = _MISSING if fresh is None else _WORKED_OUT
+            rows[cell.row - 1][cell.column - 1] = _shown(fresh, cell.number_format)
+        else:
+            continue
+        remarks.setdefault(remark, []).append(cell.coordinate)
+    return remarks
 
 
-def _fill_down(rows: list[list[str]], left: int, top: int, _right: int, bottom: int) -> None:
+def _is_close(stored: object, fresh: float) -> bool:
+    return isinstance(stored, int | float) and math.isclose(stored, fresh)
+
+
+def _fill_down(rows: list[list[str]], left: int, top: int, bottom: int) -> None:
     """A merged range's value belongs to each of its rows. A title is not spread sideways."""
     if top <= len(rows) and left <= len(rows[top - 1]):
         for row in filter(any, rows[top:bottom]):

@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -125,3 +126,24 @@ def test_any_bytes_give_a_table_or_a_message(tmp_path_factory, content):
         assert str(path) in str(error)
     else:
         assert {len(row) for row in table.rows} == {len(table.names)}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("s,a,b\nx,0.5,\ny,NA,1.250\n", [[0.5, math.nan], [math.nan, 1.25]]),
+        ("s;a;b\nx;0,5;1,250\ny;2;3\n", [[0.5, 1.25], [2, 3]]),
+        ("s;a;b\nx;1.100;1.250\ny;900;1.300\n", [[1100, 1250], [900, 1300]]),
+    ],
+)
+def test_a_block_of_cells_has_one_reading(tmp_path, text, expected):
+    np.testing.assert_array_equal(table_of(tmp_path, text).matrix([1, 2]), expected)
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [("inf", 'row 3: the cell under "b"'), ("1_0", "not a number"), ("1.500", "--decimal")],
+)
+def test_an_unclear_block_is_refused(tmp_path, cell, cause):
+    with pytest.raises(InputError, match=cause):
+        table_of(tmp_path, f"s,a,b\nx,900,950\ny,995,{cell}\n").matrix([1, 2])

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
+from insplearn.assumptions import Assumption, as_json, messages
 from insplearn.cli import NO_OPTIONS, DataOptions, Outcome, comma_list, frame_text, text_table
-from insplearn.errors import InputError
 from insplearn.files import check_writable
 
 if TYPE_CHECKING:
@@ -114,9 +114,10 @@ def suggest(
     from insplearn_plugins.campaign import suggesting
     from insplearn_plugins.campaign.writing import check_sheet_name
 
-    _check_out(out, sheet, overwrite)
+    _check_out(out, overwrite, sheet, space, model, recipe)
     if out:
         check_sheet_name(out)
+    spectra = _spectra(options, recipe, model)
     found = suggesting.suggest(
         sheet,
         space,
@@ -127,13 +128,14 @@ def suggest(
         explore=explore,
         repeats=repeats,
         target_scale=target_scale,
-        spectra=None if ignore_spectra else _spectra(options, recipe, model),
+        spectra=None if ignore_spectra else spectra,
         append=append,
         seed=seed,
+        **spectra.sheet_options,
     )
     ending = f"Added {batch} rows to {sheet}." if append else "Add --append to put it in the sheet."
     text = _lines(found.headline, _table(found.records), *found.notes, ending)
-    data = {"suggestions": found.records, **found.counts, "notes": found.notes}
+    data = {"suggestions": found.records, **found.counts, **as_json(found.assumptions)}
     return Outcome(data | {"appended": append}, _lines(text, _save(out, found.records)))
 
 
@@ -197,7 +199,7 @@ def triage(
     """
     from insplearn_plugins.campaign import Space, triaging
 
-    _check_out(out, Path(sheet), overwrite)
+    _check_out(out, overwrite, sheet, space, model, recipe)
     found = triaging.triage(
         sheet,
         target,
@@ -277,8 +279,16 @@ def campaign(
     """
     from insplearn_plugins.campaign import Campaign
 
-    spectra = None if ignore_spectra else _spectra(options, recipe, model)
-    found = Campaign(sheet, space, target, goal=goal, spectra=spectra, seed=seed).report(
+    spectra = _spectra(options, recipe, model)
+    found = Campaign(
+        sheet,
+        space,
+        target,
+        goal=goal,
+        spectra=None if ignore_spectra else spectra,
+        seed=seed,
+        **spectra.sheet_options,
+    ).report(
         out,
         batch,
         overwrite=overwrite,
@@ -291,7 +301,7 @@ def campaign(
         "best": next(iter(found.best_so_far()), None),
         "suggestions": found.records,
     }
-    data |= {**found.counts, "notes": found.notes, "report": out}
+    data |= {**found.counts, **as_json(found.assumptions), "report": out}
     return Outcome(data, _lines(found.headline, *found.notes, f"Wrote {out}."))
 
 
@@ -300,6 +310,8 @@ def solvents(
     *,
     solvents: Path | None = None,
     blend: list[str] | None = None,
+    worksheet: str | None = None,
+    decimal: str | None = None,
     out: Path | None = None,
     overwrite: bool = False,
 ) -> Outcome:
@@ -313,6 +325,10 @@ def solvents(
         A sheet of your own solvents, with the columns solvent, dD, dP and dH.
     blend
         A blend by volume, such as CB=70,TOL=30. Repeat the option for more.
+    worksheet
+        The tab to read, if the sheet is a workbook.
+    decimal
+        The sheet's decimal mark, point or comma, where its numbers do not show it.
     out
         A new .csv or .xlsx file for the table.
     overwrite
@@ -320,9 +336,13 @@ def solvents(
     """
     from insplearn_plugins.campaign.hansen import screen_solvents
 
-    _check_out(out, solvents, overwrite)
-    rows = screen_solvents(solute, solvents, blend or ())
-    return Outcome({"solute": solute, "solvents": rows}, _lines(_table(rows), _save(out, rows)))
+    _check_out(out, overwrite, solvents)
+    assumed: list[Assumption] = []
+    rows = screen_solvents(
+        solute, solvents, blend or (), worksheet=worksheet, decimal=decimal, assumptions=assumed
+    )
+    text = _lines(_table(rows), *messages(assumed), _save(out, rows))
+    return Outcome({"solute": solute, "solvents": rows, **as_json(assumed)}, text)
 
 
 def _spectra(options: DataOptions, recipe: str, model: Path | None) -> "Spectra":
@@ -331,10 +351,8 @@ def _spectra(options: DataOptions, recipe: str, model: Path | None) -> "Spectra"
     return Spectra(vars(options) | {"channels": comma_list(options.channels)}, recipe, model)
 
 
-def _check_out(out: Path | None, source: Path | None, overwrite: bool) -> None:
-    if out and source and out.exists() and source.exists() and out.samefile(source):
-        raise InputError(f"--out would replace {source}, which is the input. Choose another file.")
-    check_writable([out] if out else [], overwrite=overwrite)
+def _check_out(out: Path | None, overwrite: bool, *inputs: str | Path | None) -> None:
+    check_writable([out] if out else [], overwrite=overwrite, inputs=inputs)
 
 
 def _save(out: Path | None, records: list[dict[str, Any]]) -> str:

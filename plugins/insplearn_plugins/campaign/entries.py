@@ -1,13 +1,14 @@
 """Enters new experiments and results in a sheet."""
 
-import re
-from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from insplearn.assumptions import Assumption
 from insplearn.errors import InputError
+from insplearn.measures import UnitError, convert, is_same_unit, split_title
 from insplearn.tables import Table
 from insplearn_plugins.campaign.conditions import label_key
 from insplearn_plugins.campaign.history import (
@@ -16,22 +17,28 @@ from insplearn_plugins.campaign.history import (
     column_named,
     condition_rows,
     numbers_of,
+    settle_units,
 )
+from insplearn_plugins.campaign.naming import next_names
 from insplearn_plugins.campaign.space import RESULT_KEYS, Record, Space
 from insplearn_plugins.campaign.writing import change_cells
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_NUMBERED = re.compile(r"(.*?)(\d{1,9})", re.DOTALL)
 
+def add_batch(
+    sheet: SheetColumns, space: Space, target: str, batch: list[Record], folders: Sequence[Path]
+) -> tuple[list[Record], list[Assumption]]:
+    """Add rows of conditions. Returns their new names and batch numbers, where it has those.
 
-def add_batch(sheet: SheetColumns, space: Space, target: str, batch: list[Record]) -> list[Record]:
-    """Add rows of conditions. Returns their new names and batch numbers, where it has those."""
+    No name is that of a file in `folders`.
+    """
     table, labels = sheet.table, [dict[str, Any]() for _ in batch]
-    others = _other_columns(sheet, space, target)
+    others, assumptions = _other_columns(sheet, space, target), list[Assumption]()
     if (column := _id_column(table, others)) is not None:
-        for label, name in zip(labels, _next_names(table.texts(column), len(batch)), strict=True):
+        names, assumptions = next_names(table.texts(column), len(batch), folders)
+        for label, name in zip(labels, names, strict=True):
             label[sheet.names[column]] = name
     for column in others:
         texts = [text for text in table.texts(column) if text]
@@ -43,30 +50,36 @@ def add_batch(sheet: SheetColumns, space: Space, target: str, batch: list[Record
         for number, (label, record) in enumerate(zip(labels, batch, strict=True), _free_row(table))
     }
     change_cells(table, changes)
-    return labels
+    return labels, assumptions
 
 
 def enter_results(
-    sheet: SheetColumns, space: Space, target: str, results: "pd.DataFrame", overwrite: bool
-) -> None:
+    sheet: SheetColumns,
+    space: Space,
+    target: str,
+    results: "pd.DataFrame",
+    folders: Sequence[Path],
+    overwrite: bool,
+) -> list[Assumption]:
     """Each result goes to the row with its name, else to a waiting one with its conditions."""
     table = sheet.table
+    settle_units(sheet, space)
     spare = [key for key in RESULT_KEYS if key not in map(label_key, [*sheet.names])]
-    told = FrameColumns(results.drop(columns=spare, errors="ignore"), "The results")
-    destinations = [column_named(sheet, name) for name in told.names]
-    told.names = [sheet.names[column].removeprefix("'") for column in destinations]
+    given = FrameColumns(results.drop(columns=spare, errors="ignore"), "The results")
+    destinations = [_destination(sheet, name) for name in given.names]
+    told = _in_units_of(sheet, given, destinations, _other_columns(sheet, space, target))
     numbers_of(told, target, "Give NaN if there is no result")
     id_column = _id_column(table, _other_columns(sheet, space, target))
     ids = table.texts(id_column) if id_column is not None else []
     names = told.texts(destinations.index(id_column)) if id_column in destinations else None
     positions = _positions(sheet, space, target, told, ids, names or [""] * len(results))
-    fresh_names = iter(_next_names(ids + (names or []), len(results)))
     categorical = {column_named(sheet, c.name) for c in space.conditions if c.labels}
     changes: dict[int, dict[int, str | float]] = {}
     for source, column in enumerate(destinations):
         is_text = column == id_column or column in categorical
+        is_text = is_text or bool(told.column(source).unit and not table.unit(column))
         old: Sequence[Any] = table.texts(column) if is_text else table.values(column)
-        new: Sequence[Any] = told.texts(source) if is_text else told.values(source)
+        new: Sequence[Any] = told.texts(source) if is_text else told.column(source).values
         for position, value in zip(positions, new, strict=True):
             is_added = position >= len(old)
             before = "" if is_added else old[position]
@@ -81,11 +94,57 @@ def enter_results(
                     f"not {value}. Nothing was changed. Pass overwrite=True to replace it."
                 )
             changes.setdefault(number, {})[column] = value
-    for number, changed in changes.items():
-        if id_column is not None and number >= _free_row(table) and id_column not in changed:
-            changed[id_column] = next(fresh_names)
+    added = [changed for number, changed in changes.items() if number >= _free_row(table)]
+    unnamed, assumptions = [row for row in added if id_column not in row], list[Assumption]()
+    if id_column is not None and unnamed:
+        fresh, assumptions = next_names(ids + (names or []), len(unnamed), folders)
+        for changed, name in zip(unnamed, fresh, strict=True):
+            changed[id_column] = name
     if changes:
         change_cells(table, changes)
+    return sheet.assumptions + given.assumptions + assumptions
+
+
+def _destination(sheet: SheetColumns, name: str) -> int:
+    """The column for a key of the results, which may name another unit than the sheet does."""
+    is_title = label_key(name) in map(label_key, sheet.names)
+    return column_named(sheet, name if is_title else split_title(name)[0])
+
+
+def _in_units_of(
+    sheet: SheetColumns, given: FrameColumns, destinations: list[int], remarks: list[int]
+) -> FrameColumns:
+    """The results under the sheet's titles, with their numbers in the sheet's units."""
+    titles = [sheet.names[column].removeprefix("'") for column in destinations]
+    frame = given.frame.set_axis(titles, axis=1)
+    for source, column in enumerate(destinations):
+        unit, name = sheet.table.unit(column), titles[source]
+        if unit and not given.stated_units[source]:
+            given.state_unit(source, unit)
+        read = given.column(source)
+        if unit:
+            read.check()
+        if not read.unit or (column in remarks and not unit):
+            continue
+        values = read.values
+        if unit and not is_same_unit(read.unit, unit):
+            try:
+                values = convert(numbers_of(given, given.names[source]), read.unit, unit).tolist()
+            except UnitError as error:
+                raise InputError(f'The results, "{name}": {error}. Give it in {unit}.') from error
+            message = f'"{name}" was converted from {read.unit} to {unit}, as the sheet has it.'
+            given.assumptions.append(Assumption("unit", message))
+        elif not unit and any(isinstance(v, float) and v == v for v in sheet.table.values(column)):
+            raise InputError(
+                f'{sheet.where}: "{name}" states no unit, but the results are in {read.unit}. Give '
+                f'plain numbers, or add its unit to the title, as in "{name} ({read.unit})".'
+            )
+        elif not unit:
+            values = [
+                v if isinstance(v, str) or v != v else f"{v:.15g} {read.unit}" for v in values
+            ]
+        frame.isetitem(source, values)
+    return FrameColumns(frame, given.where)
 
 
 def _positions(
@@ -97,7 +156,7 @@ def _positions(
     names: list[str],
 ) -> list[int]:
     """The table's row for each result. Those past its end are new."""
-    given = set(map(label_key, told.names))
+    given = {label_key(name) for title in told.names for name in (title, split_title(title)[0])}
     has_conditions = all(label_key(name) in given for name in space.names)
     wanted = condition_rows(told, space) if has_conditions else np.full((len(names), 1), np.nan)
     present, is_waiting = condition_rows(sheet, space), np.isnan(numbers_of(sheet, target))
@@ -139,17 +198,6 @@ def _id_column(table: Table, candidates: list[int]) -> int | None:
 
     titled = [column for column in candidates if is_id_title(table.header[column])]
     return max(titled, key=lambda column: len(set(table.texts(column))), default=None)
-
-
-def _next_names(names: list[str], count: int) -> list[str | int]:
-    """Names that carry on the sheet's own numbering, or else S001, S002 and so on."""
-    numbered = [found for name in names if (found := _NUMBERED.fullmatch(name))]
-    stems = Counter(found[1] for found in numbered).most_common(1)
-    stem = stems[0][0] if stems and 2 * stems[0][1] >= sum(map(bool, names)) else "S"
-    digits = [found[2] for found in numbered if found[1].casefold() == stem.casefold()] or ["000"]
-    start, width = max(map(int, digits)) + 1, min(map(len, digits))
-    numbers = range(start, start + count)
-    return [f"{stem}{n:0{width}d}" if stem or len(str(n)) < width else n for n in numbers]
 
 
 def _free_row(table: Table) -> int:

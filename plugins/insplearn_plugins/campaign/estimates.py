@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from insplearn.assumptions import Assumption
 from insplearn.errors import InputError
 from insplearn_plugins.campaign.history import Columns, FrameColumns, History, SheetColumns
 from insplearn_plugins.campaign.response import COVERAGE
@@ -20,6 +21,7 @@ MIN_TRAINING_FILMS = 8
 
 _NEVER_SPECTRA = (".toml", ".html", ".py", ".md", ".json", ".insplearn", ".png", ".pdf")
 _WIDE_TABLE_COLUMNS = 8
+_SHEET_OPTIONS = ("worksheet", "decimal")
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,21 @@ class Spectra:
 
     @property
     def is_asked_for(self) -> bool:
-        options = [self.model, *self.reading.values()]
+        options = [self.model, *(v for k, v in self.reading.items() if k not in _SHEET_OPTIONS)]
         return self.recipe != "auto" or any(option is not None for option in options)
+
+    def with_sheet_options(self, worksheet: str | None, decimal: str | None) -> "Spectra":
+        """These options overrule those of `reading`, where they are given."""
+        given = zip(_SHEET_OPTIONS, (worksheet, decimal), strict=True)
+        return replace(self, reading={**self.reading, **{k: v for k, v in given if v is not None}})
+
+    @property
+    def sheet_options(self) -> dict[str, Any]:
+        return {name: self.reading.get(name) for name in _SHEET_OPTIONS}
+
+    def folders(self, sheet: Path) -> list[Path]:
+        """Where a sample's files may lie."""
+        return [Path(folder) for folder in (sheet.parent, self.reading.get("spectra")) if folder]
 
     def load(self, sheet: Any) -> "Dataset":
         from insplearn.dataset import Dataset
@@ -76,7 +91,7 @@ def add_estimates(history: History, columns: Columns, spectra: Spectra, seed: in
     except (InputError, OSError) as error:
         if spectra.is_asked_for:
             raise
-        history.notes.append(f"No spectra were used. {error}")
+        history.assumptions.append(Assumption("model", f"No spectra were used. {error}"))
 
 
 def _estimate(history: History, columns: Columns, spectra: Spectra, seed: int) -> None:
@@ -99,21 +114,25 @@ def _estimate(history: History, columns: Columns, spectra: Spectra, seed: int) -
         return
     model = spectra.model_for(data, data.having("target")[0], seed)
     if model is None:
-        history.notes.append(f"Spectra are used once {MIN_TRAINING_FILMS} films are measured.")
+        message = f"Spectra are used once {MIN_TRAINING_FILMS} films are measured."
+        history.assumptions.append(Assumption("model", message))
         return
     part = model.part_for(history.target)
     if not part.has_skill:
-        history.notes.append(f"The spectra were not used. {part.verdict}")
+        history.assumptions.append(
+            Assumption("model", f"The spectra were not used. {part.verdict}")
+        )
         return
+    history.assumptions += [*data.assumptions, *part.inputs.assumptions_for(data[is_wanted])]
     found = model.predict(data[is_wanted], COVERAGE)
     found = found[found["target"] == part.target]
     is_trusted = found["in_domain"].to_numpy()
     rows_known = np.searchsorted(history.positions, positions[is_wanted][is_trusted])
     history.estimates[:, rows_known] = found.loc[is_trusted, ["predicted", "lower", "upper"]].T
     if not is_trusted.all():
-        history.notes.append(
-            f"Spectra out of domain, and so not used: {np.sum(~is_trusted)}. Measure those films."
-        )
+        unused = tuple(map(str, data.index[is_wanted][~is_trusted]))
+        message = f"Spectra out of domain, and so not used: {len(unused)}. Measure those films."
+        history.assumptions.append(Assumption("left-out", message, unused))
 
 
 def _may_have_spectra(columns: Columns) -> bool:

@@ -7,8 +7,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from insplearn.assumptions import Assumption
 from insplearn.errors import InputError, choose, listing
-from insplearn.tables import is_summary_label, parse_number, read_table
+from insplearn.tables import Table, parse_number, read_table
 
 Parameters: TypeAlias = Sequence[float]
 
@@ -57,15 +58,24 @@ def screen_solvents(
     solute: str | Parameters,
     solvents: str | os.PathLike[str] | Mapping[str, Parameters] | None = None,
     blends: Sequence[str | Mapping[str, float]] = (),
+    *,
+    worksheet: str | None = None,
+    decimal: str | None = None,
+    assumptions: list[Assumption] | None = None,
 ) -> list[dict[str, Any]]:
     """Solvents and blends by rising RED = Ra / R0. Below 1, the solute should dissolve.
 
     `solute` is a name, or δD, δP, δH and R0. `solvents`, a sheet or a mapping, are screened in
     place of the built-in ones. A blend, such as "CB=70,TOL=30", is by volume, and can use both.
+    What is assumed in reading a sheet is added to `assumptions`.
     """
     *centre, radius = _solute(solute)
-    own = _read_solvents(Path(solvents)) if isinstance(solvents, str | os.PathLike) else solvents
-    screened = {name: _checked(values, 3, name) for name, values in (own or SOLVENTS).items()}
+    if isinstance(solvents, str | os.PathLike):
+        table = read_table(Path(solvents), worksheet=worksheet, decimal=decimal)
+        solvents = _solvents_in(table)
+        if assumptions is not None:
+            assumptions += table.assumptions
+    screened = {name: _checked(values, 3, name) for name, values in (solvents or SOLVENTS).items()}
     replaced = {name.casefold() for name in screened}
     known = {name: v for name, v in SOLVENTS.items() if name not in replaced} | screened
     screened |= dict(_blend(blend, known) for blend in blends)
@@ -122,8 +132,8 @@ def _blend(
     return title, [sum(share * known[name][k] for name, share in shares) for k in range(3)]
 
 
-def _read_solvents(path: Path) -> dict[str, Parameters]:
-    table = read_table(path)
+def _solvents_in(table: Table) -> dict[str, Parameters]:
+    path = table.cells.path
     titles = [re.sub(r"[\s_$\\-]|mpa.*", "", title.casefold()) for title in table.header]
     columns = []
     for name, pattern in _TITLES.items():
@@ -132,6 +142,7 @@ def _read_solvents(path: Path) -> dict[str, Parameters]:
             raise InputError(
                 f'{path} needs one column "{name}" (or δ{name[1]}), but has {listing(table.names)}.'
             )
+        table.column(matches[0]).check()
         columns += matches
     others = [k for k in range(len(titles)) if k not in columns]
     if not others:
@@ -141,8 +152,6 @@ def _read_solvents(path: Path) -> dict[str, Parameters]:
     cells = zip(table.row_numbers, table.texts(named), *map(table.values, columns), strict=True)
     for number, name, *values in cells:
         place = f"{path}, row {number}"
-        if is_summary_label(name):
-            continue
         if not name or name.casefold() in map(str.casefold, solvents):
             raise InputError(f"{place}: give this solvent a name of its own.")
         numbers = [None if isinstance(value, str) else value for value in values]

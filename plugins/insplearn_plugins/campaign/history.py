@@ -9,9 +9,13 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from insplearn.assumptions import Assumption, AssumptionKind
+from insplearn.columns import Column, read_series
 from insplearn.errors import InputError, choose, listing
+from insplearn.measures import convert, is_same_unit, split_title
 from insplearn.spectrum import Array
-from insplearn.tables import Table, is_blank, is_summary_label, parse_number, read_table
+from insplearn.summaries import summary_rows
+from insplearn.tables import Table, is_blank, read_table
 from insplearn_plugins.campaign.conditions import Condition, label_key
 from insplearn_plugins.campaign.sampling import check_target_name
 from insplearn_plugins.campaign.space import Space
@@ -39,7 +43,7 @@ class History:
     estimates: Array
     positions: NDArray[np.intp]
     places: list[str]
-    notes: list[str] = field(default_factory=list)
+    assumptions: list[Assumption] = field(default_factory=list)
 
     @property
     def is_measured(self) -> NDArray[np.bool_]:
@@ -55,28 +59,40 @@ class Columns(Protocol):
     where: str
     names: list[str]
     places: list[str]
+    assumptions: list[Assumption]
 
     def texts(self, column: int) -> list[str]: ...
-    def values(self, column: int) -> list[float | str]: ...
+    def column(self, column: int) -> Column: ...
+    def state_unit(self, column: int, unit: str) -> None: ...
 
 
 class SheetColumns:
-    def __init__(self, path: Path) -> None:
-        self.table: Table = read_table(path, empty_ok=True)
+    def __init__(
+        self, path: Path, worksheet: str | None = None, decimal: str | None = None
+    ) -> None:
+        self.table: Table = read_table(path, empty_ok=True, worksheet=worksheet, decimal=decimal)
         self.where, self.names = str(path), self.table.names
         self.places = [f"row {number}" for number in self.table.row_numbers]
+        self.assumptions = self.table.assumptions
 
     def texts(self, column: int) -> list[str]:
         return self.table.texts(column)
 
-    def values(self, column: int) -> list[float | str]:
-        return self.table.values(column)
+    def column(self, column: int) -> Column:
+        return self.table.column(column)
+
+    def state_unit(self, column: int, unit: str) -> None:
+        self.table.state_unit(column, unit)
 
 
 class FrameColumns:
     def __init__(self, frame: "pd.DataFrame", where: str = "The table") -> None:
         self.frame, self.where, self.names = frame, where, [str(name) for name in frame.columns]
         self.places = [f'row "{label}"' for label in frame.index]
+        self.assumptions: list[Assumption] = list(vars(frame).get("assumptions", ()))
+        known = vars(frame).get("provenance", {}).get("units", {})
+        self.stated_units = [known.get(name) or split_title(name)[1] for name in self.names]
+        self._said: dict[int, list[Assumption]] = {}
 
     def texts(self, column: int) -> list[str]:
         cells = self.frame.iloc[:, column]
@@ -85,22 +101,57 @@ class FrameColumns:
             for cell, is_empty in zip(cells, cells.isna(), strict=True)
         ]
 
-    def values(self, column: int) -> list[float | str]:
-        return [_value_of(text) for text in self.texts(column)]
+    def column(self, column: int) -> Column:
+        read = read_series(self.frame.iloc[:, column], self.where, self.stated_units[column])
+        outdated, self._said[column] = self._said.get(column, []), read.assumptions
+        self.assumptions = [a for a in self.assumptions if a not in outdated] + read.assumptions
+        return read
+
+    def state_unit(self, column: int, unit: str) -> None:
+        self.stated_units[column] = unit
+
+    def summaries(self) -> list[int]:
+        """The rows that sum up the others. A sheet has lost its own on being read."""
+        from insplearn.dataset import channels_of
+
+        spectral = set(map(str, channels_of(self.frame)))
+        plain = [column for column, name in enumerate(self.names) if name not in spectral]
+        rows = list(zip(*map(self.texts, plain), strict=True))
+        return list(summary_rows([self.names[column] for column in plain], rows))
 
 
-def columns_of(sheet: SheetLike) -> Columns:
-    return (
-        SheetColumns(Path(sheet)) if isinstance(sheet, str | os.PathLike) else FrameColumns(sheet)
-    )
+def columns_of(sheet: SheetLike, worksheet: str | None, decimal: str | None) -> Columns:
+    if isinstance(sheet, str | os.PathLike):
+        return SheetColumns(Path(sheet), worksheet, decimal)
+    return FrameColumns(sheet)
 
 
 def column_named(columns: Columns, name: str) -> int:
+    """The column of that name, or else the one whose title only adds a unit to it."""
     titles = [title.removeprefix("'") for title in columns.names]
     try:
         return titles.index(choose(name, titles, "column"))
     except InputError as error:
+        bare = [label_key(split_title(title)[0]) for title in titles]
+        if bare.count(label_key(name)) == 1:
+            return bare.index(label_key(name))
         raise InputError(f"{columns.where}: {error}") from None
+
+
+def settle_units(columns: Columns, space: Space) -> None:
+    """Where only its cells give a condition units, and several, the space's limits pick one."""
+    for condition in (each for each in space.conditions if not each.labels):
+        column = column_named(columns, condition.name)
+        read = columns.column(column)
+        if read.is_unit_stated or not read.unit or len(read.units) < 2:
+            continue
+        values, fits = numbers_of(columns, condition.name), {}
+        for unit in sorted(read.units, key=lambda unit: unit != read.unit):
+            numbers = convert(values, read.unit, unit)
+            inside = numbers[(numbers >= condition.low) & (numbers <= condition.high)]
+            fits[unit] = (len(inside), np.ptp(inside) if len(inside) else 0)
+        if not is_same_unit(best := max(fits, key=lambda unit: fits[unit]), read.unit):
+            columns.state_unit(column, best)
 
 
 def read_history(columns: Columns, space: Space, target: str) -> History:
@@ -108,10 +159,11 @@ def read_history(columns: Columns, space: Space, target: str) -> History:
     check_target_name(space, target)
     if len(columns.places) > MAX_ROWS:
         raise InputError(f"{columns.where} has over {MAX_ROWS:,} rows, which is the limit.")
+    settle_units(columns, space)
     rows = condition_rows(columns, space)
     y = numbers_of(columns, target, "Leave the cell empty if there is no result")
-    if label_key(columns.names[0]) not in map(label_key, space.names):
-        rows[np.array([*map(is_summary_label, columns.texts(0))], dtype=bool)] = np.nan
+    if isinstance(columns, FrameColumns):
+        rows[columns.summaries()] = np.nan
     is_empty, is_unknown = np.isnan(rows), np.isinf(rows).any(axis=1)
     for row, column in np.argwhere(is_empty & ~is_empty.all(axis=1, keepdims=True)):
         place = f"{columns.where}, {columns.places[row]}"
@@ -125,16 +177,26 @@ def read_history(columns: Columns, space: Space, target: str) -> History:
             f"space allows {listing(space.conditions[column].labels)}. Spell them alike."
         )
     places = np.array(columns.places, dtype=object)
-    remarks = {
-        "Left out, with a category that the space lacks": places[is_unknown],
-        "Left out, as a summary or a result without conditions": places[
-            is_empty.all(axis=1) & ~np.isnan(y)
-        ],
-        "Outside the space, but learned from": places[kept][_is_outside(space, rows[kept])],
-    }
-    notes = [f"{why}: {listing(which, 6)}." for why, which in remarks.items() if len(which)]
+    remarks: list[tuple[AssumptionKind, str, Any]] = [
+        ("left-out", "Left out, with a category that the space lacks", places[is_unknown]),
+        (
+            "left-out",
+            "Left out, as a summary or a result without conditions",
+            places[is_empty.all(axis=1) & ~np.isnan(y)],
+        ),
+        (
+            "fault",
+            "Outside the space, but learned from",
+            places[kept][_is_outside(space, rows[kept])],
+        ),
+    ]
+    assumptions = columns.assumptions + [
+        Assumption(kind, f"{why}: {listing(which, 6)}.")
+        for kind, why, which in remarks
+        if len(which)
+    ]
     estimates = np.full((3, len(kept)), np.nan)
-    return History(target, rows[kept], y[kept], estimates, kept, list(places[kept]), notes)
+    return History(target, rows[kept], y[kept], estimates, kept, list(places[kept]), assumptions)
 
 
 def condition_rows(columns: Columns, space: Space) -> Array:
@@ -143,7 +205,9 @@ def condition_rows(columns: Columns, space: Space) -> Array:
 
 
 def numbers_of(columns: Columns, name: str, remedy: str = "Correct it") -> Array:
-    values = columns.values(column_named(columns, name))
+    read = columns.column(column_named(columns, name))
+    read.check()
+    values = read.values
     for place, value in zip(columns.places, values, strict=True):
         is_text = isinstance(value, str)
         if not is_blank(value) if isinstance(value, str) else abs(value) > _MAX_SIZE:
@@ -172,8 +236,3 @@ def _is_outside(space: Space, rows: Array) -> NDArray[np.bool_]:
     for mixture in space.mixtures:
         is_outside |= np.abs(rows[:, mixture.columns].sum(axis=1) / mixture.total - 1) > 0.02
     return is_outside
-
-
-def _value_of(text: str) -> float | str:
-    number = None if "," in text else parse_number(text)
-    return number if number is not None else text or math.nan

@@ -6,7 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from insplearn.report.page import COLOURS, Picture, Section, drawing, render_page
+from insplearn.report.page import (
+    COLOURS,
+    Picture,
+    Section,
+    assumptions_section,
+    drawing,
+    render_page,
+)
 from insplearn.spectrum import Array
 from insplearn_plugins.campaign.mixtures import Mixture
 from insplearn_plugins.campaign.response import Response
@@ -36,10 +43,11 @@ def campaign_report(found: Suggestions) -> str:
         sections.append(Section("Best so far", [], [pd.DataFrame(best)], [_progress(found)]))
     about = "The bounds are an approximate 90% range for one new film."
     sections.append(
-        Section("Next batch", [about, *found.notes], [found.table])
+        Section("Next batch", [about], [found.table])
         if found.records
-        else Section("Next batch", ["No experiment in the space is left to try.", *found.notes])
+        else Section("Next batch", ["No experiment in the space is left to try."])
     )
+    sections += assumptions_section(found.assumptions)
     if response := found.response:
         rows = found.space.nearest(np.vstack([response.known_rows, found.rows]))
         centre = rows[found.goal.merit(response.predict(rows)[0]).argmax()]

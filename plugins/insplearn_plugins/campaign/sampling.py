@@ -1,6 +1,7 @@
 """Rows of a space without a model: Latin hypercubes, and random steps from given rows."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,8 +11,9 @@ from insplearn.errors import InputError
 from insplearn.files import check_writable
 from insplearn.spectrum import Array
 from insplearn_plugins.campaign.conditions import label_key
+from insplearn_plugins.campaign.naming import next_names
 from insplearn_plugins.campaign.space import Record, Space, SpaceLike
-from insplearn_plugins.campaign.writing import create_sheet
+from insplearn_plugins.campaign.writing import create_sheet, paths_among
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,20 +53,25 @@ def design_records(
         raise InputError(f"--batches must be 1 or more, and give {MAX_BATCH:,} rows at most.")
     check_target_name(chosen, target)
     rows = spread_out(chosen, batch, np.random.default_rng(seed), batches=batches)
-    records = first_sheet(chosen.records(rows), batch, target)
+    folders = [] if out is None else [Path(out).parent]
+    records = first_sheet(chosen.records(rows), batch, target, folders)
     if out is not None:
-        check_writable([Path(out)], overwrite=overwrite)
+        check_writable([Path(out)], overwrite=overwrite, inputs=paths_among(space))
         create_sheet(Path(out), records, overwrite=overwrite)
     return records
 
 
-def first_sheet(records: list[Record], batch: int, target: str | None) -> list[Record]:
-    """The records with a name, a batch number and an empty result, as far as those are new."""
+def first_sheet(
+    records: list[Record], batch: int, target: str | None, folders: Sequence[Path]
+) -> list[Record]:
+    """The records with a name, a batch number and an empty result, as far as those are new.
+
+    No name is that of a file in `folders`.
+    """
     results = dict.fromkeys([target] if target else [])
     taken = {label_key(name) for name in [*records[0], *results]}
-    labels = [
-        {"sample": f"S{row + 1:03d}", "batch": row // batch + 1} for row in range(len(records))
-    ]
+    names = next_names([], len(records), folders)[0]
+    labels = [{"sample": name, "batch": row // batch + 1} for row, name in enumerate(names)]
     return [
         {key: value for key, value in label.items() if key not in taken} | record | results
         for label, record in zip(labels, records, strict=True)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from insplearn.assumptions import Assumption, messages
 from insplearn.errors import InputError
 from insplearn.spectrum import Array
 from insplearn.threads import single_threaded_blas
@@ -55,8 +56,12 @@ class Suggestions:
         return pd.DataFrame(self.records)
 
     @property
+    def assumptions(self) -> list[Assumption]:
+        return list(dict.fromkeys(self.history.assumptions))
+
+    @property
     def notes(self) -> list[str]:
-        return self.history.notes
+        return messages(self.assumptions)
 
     @property
     def counts(self) -> dict[str, int]:
@@ -102,12 +107,15 @@ def suggest(
     append: bool = False,
     partial: bool = False,
     seed: int = 0,
+    worksheet: str | None = None,
+    decimal: str | None = None,
 ) -> Suggestions:
     """Choose `batch` different experiments. The sheet changes only with `append`.
 
     `goal` is "max", "min" or a number to hit. `explore` is the number of standard deviations that
     UCB adds. `repeats` allows conditions that have been measured. `spectra=None` ignores spectra.
     With `partial`, a model that runs out of experiments returns those that are left.
+    `worksheet` names a workbook's tab, and `decimal` the mark of numbers that do not show theirs.
     """
     check_batch(batch, seed)
     chosen, aim = Space.load(space), Goal.of(goal)
@@ -117,13 +125,14 @@ def suggest(
     if append:
         Path(sheet).stat()  # A mistyped name must not leave a lock file or a folder behind.
     rng = np.random.default_rng(seed)
+    source = (spectra or FIND_SPECTRA).with_sheet_options(worksheet, decimal)
     with locked(Path(sheet)) if append else nullcontext():
-        columns = columns_of(sheet)
+        columns = columns_of(sheet, **source.sheet_options)
         history = read_history(columns, chosen, target)
         taken = history.rows[~history.is_measured] if repeats else history.rows
         if history.can_be_modelled:
             if spectra is not None:
-                add_estimates(history, columns, spectra, seed)
+                add_estimates(history, columns, source, seed)
             with single_threaded_blas():
                 response = Response(chosen, history, aim, target_scale)
                 scoring = Acquisition(response.goal, acquisition, explore)
@@ -131,15 +140,18 @@ def suggest(
                 rows = BatchSearch(response, scoring, taken, pending, rng).pick(batch, partial)
                 predictions = response.predict(rows)
         else:
-            history.notes.append(
+            message = (
                 f"A model needs {MIN_RESULTS} results that are not all equal, so this batch just "
                 "fills the space."
             )
+            history.assumptions.append(Assumption("model", message))
             rows = spread_out(chosen, batch, rng, taken)
             response, predictions = None, np.full((3, batch), np.nan)
         records = chosen.records(rows)
         if append and records and isinstance(columns, SheetColumns):
-            labels = add_batch(columns, chosen, target, records)
+            folders = source.folders(Path(sheet))
+            labels, passed_over = add_batch(columns, chosen, target, records, folders)
+            history.assumptions += passed_over
             records = [label | record for label, record in zip(labels, records, strict=True)]
     for record, numbers in zip(records, predictions.T.tolist(), strict=True):
         record.update(zip(RESULT_KEYS, numbers, strict=True))

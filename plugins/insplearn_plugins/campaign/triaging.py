@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from insplearn.assumptions import Assumption, as_json, messages
 from insplearn.dataset import Dataset
 from insplearn.errors import InputError
 from insplearn.inputs import numbers_in
@@ -34,7 +35,11 @@ class Triage:
     table: pd.DataFrame
     measure_minutes: float | None
     other_minutes: float | None
-    notes: list[str]
+    assumptions: list[Assumption]
+
+    @property
+    def notes(self) -> list[str]:
+        return messages(self.assumptions)
 
     def samples(self, decision: str) -> list[str]:
         return self.table.loc[self.table["decision"] == decision, "sample"].tolist()
@@ -71,7 +76,7 @@ class Triage:
             **{decision: self.samples(decision) for decision in ("measure", "later", "skip")},
             "minutes_saved": self.minutes_saved,
             "share_saved": self.share_saved,
-            "notes": self.notes,
+            **as_json(self.assumptions),
         }
 
 
@@ -89,6 +94,8 @@ def triage(
     other_minutes: float | None = None,
     spectra: Spectra | None = None,
     seed: int = 0,
+    worksheet: str | None = None,
+    decimal: str | None = None,
 ) -> Triage:
     """Decide on each film that has spectra but no result.
 
@@ -96,31 +103,33 @@ def triage(
     (by default, than the same share of the measured results), or if it is out of domain. `limit`
     caps how many are measured now. The minutes are for one film: its measurement, and all else.
     """
-    aim, spectra = Goal.of(goal), spectra or Spectra()
+    aim, spectra = Goal.of(goal), (spectra or Spectra()).with_sheet_options(worksheet, decimal)
     _check_options(top, limit, coverage, max_width, measure_minutes, other_minutes)
     data = assign_roles(spectra.load(sheet), target, conditions)
     if not data.having("channel"):
         raise InputError("Triage needs spectra, and the data has none.")
     target = data.having("target")[0]
     y, has_spectra = numbers_in(data, target, empty_ok=True), has_all_spectra(data)
-    films, notes = data[np.isnan(y) & has_spectra], list(data.provenance.get("notes", []))
+    films, assumptions = data[np.isnan(y) & has_spectra], list(data.assumptions)
     model = spectra.model_for(data, target, seed) if len(films) else None
     if model is None:
         table = pd.DataFrame({"sample": films.index.astype(str), "reason": NO_MODEL})
         table[_NUMBERS] = np.nan
-        notes.append(
+        notes = [
             f"A model needs {MIN_TRAINING_FILMS} measured films whose results are not all equal."
             if len(films)
             else f'No film has all its spectra and lacks "{target}".'
-        )
+        ]
     else:
-        notes += [model.part_for(target).verdict, *model.notes]
+        notes = [model.part_for(target).verdict, *model.notes]
+        assumptions += model.part_for(target).inputs.assumptions_for(films)
         table = _judged(model, target, films, y[np.isfinite(y)], aim, top, max_width, coverage)
     is_needed = table["reason"].to_numpy() != ""
     is_in_time = np.cumsum(is_needed) <= (math.inf if limit is None else limit)
     table["decision"] = np.where(is_needed, np.where(is_in_time, "measure", "later"), "skip")
     table = table[["sample", "decision", *_NUMBERS, "reason"]].reset_index(drop=True)
-    return Triage(table, measure_minutes, other_minutes, notes)
+    assumptions += [Assumption("model", note) for note in notes]
+    return Triage(table, measure_minutes, other_minutes, list(dict.fromkeys(assumptions)))
 
 
 def _judged(

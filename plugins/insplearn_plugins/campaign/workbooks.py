@@ -6,20 +6,23 @@ the sheet computes would then read as empty.
 
 import posixpath
 import re
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from xml.dom.minidom import parseString
 from zipfile import ZipFile
 
-from openpyxl import Workbook
+from openpyxl import Workbook, load_workbook
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.styles.numbers import BUILTIN_FORMATS
 from openpyxl.utils import column_index_from_string, get_column_letter
 
+from insplearn.cell_formulas import Place, dependents
 from insplearn.errors import InputError
 from insplearn.files import atomic_path
 from insplearn.tables import Table
+from insplearn.workbooks import shows_percent
 from insplearn_plugins.campaign.writing import Changes
 
 
@@ -38,19 +41,22 @@ def write_changed_workbook(table: Table, changes: Changes, destination: Path) ->
     with ZipFile(table.cells.path) as source:
         book_name = _related(source, "", "officeDocument").popitem()[1]
         book = parseString(source.read(book_name))
-        entry = next(
-            sheet
-            for sheet in _all(book, "sheet")
-            if sheet.getAttribute("name") == table.cells.worksheet
-        )
-        link = next(value for (_, name), value in entry.attributes.itemsNS() if name == "id")
-        sheet_name = _related(source, book_name, "worksheet")[link]
+        members = _related(source, book_name, "worksheet")
+        tabs = {
+            tab.getAttribute("name"): members.get(_link(tab), "") for tab in _all(book, "sheet")
+        }
+        sheet_name = tabs[table.cells.worksheet]
         parts = {sheet_name: parseString(source.read(sheet_name))}
         for name in _related(source, sheet_name, "table").values():
             parts[name] = parseString(source.read(name))
         _set_cells(parts[sheet_name], table, changes, _percent_styles(source, book_name))
         for part in parts.values():
             _extend_ranges(part, table, max(changes))
+        outdated = _outdated(table, changes)
+        for tab in {tab for tab, _, _ in outdated}:
+            if tabs[tab] not in parts:
+                parts[tabs[tab]] = parseString(source.read(tabs[tab]))
+            _drop_results(parts[tabs[tab]], [place[1:] for place in outdated if place[0] == tab])
         for settings in _all(book, "calcPr"):
             settings.setAttribute("fullCalcOnLoad", "1")  # Formulas may use the new values.
         parts[book_name] = book
@@ -60,12 +66,36 @@ def write_changed_workbook(table: Table, changes: Changes, destination: Path) ->
                 copy.writestr(member, edited.toxml("utf-8") if edited else source.read(member))
 
 
+def _link(element: Any) -> str:
+    return str(next(value for (_, name), value in element.attributes.itemsNS() if name == "id"))
+
+
+def _outdated(table: Table, changes: Changes) -> set[Place]:
+    tab = str(table.cells.worksheet)
+    changed = [(tab, row, table.positions[c] + 1) for row, cells in changes.items() for c in cells]
+    with table.cells.path.open("rb") as stream, warnings.catch_warnings(action="ignore"):
+        return dependents(load_workbook(stream, read_only=True), changed)
+
+
+def _drop_results(sheet: Any, places: list[tuple[int, int]]) -> None:
+    """A formula without a stored result reads as missing, where an old result would mislead."""
+    rows = _numbered(_all(sheet, "row"))
+    for number, column in places:
+        cell = _numbered(_all(rows[number], "c"))[column]
+        for result in _all(cell, "v"):
+            cell.removeChild(result)
+        cell.setAttribute("t", "n")
+
+
 def _set_cells(sheet: Any, table: Table, changes: Changes, percent_styles: set[str]) -> None:
-    """A new cell looks like its column's last one."""
-    data, last = _all(sheet, "sheetData")[0], table.cells.row_numbers[-1]
-    rows = _numbered(_all(data, "row"))
-    above = _numbered(_all(rows[last], "c")) if table.rows else {}
-    styles = {column: cell.getAttribute("s") for column, cell in above.items()}
+    """A new cell looks like its column's last filled one."""
+    data = _all(sheet, "sheetData")[0]
+    rows, styles = _numbered(_all(data, "row")), {}
+    for column in {column for changed in changes.values() for column in changed}:
+        filled = [n for n, text in zip(table.row_numbers, table.texts(column), strict=True) if text]
+        for number in (filled or table.row_numbers)[-1:]:
+            above = _numbered(_all(rows[number], "c")).get(table.positions[column] + 1)
+            styles[column] = above.getAttribute("s") if above else ""
     for number, changed in changes.items():
         row = _child(data, rows, "row", number, str(number))
         if row.hasAttribute("spans"):
@@ -79,10 +109,25 @@ def _set_cells(sheet: Any, table: Table, changes: Changes, percent_styles: set[s
                     f"{table.cells.path}, cell {cell.getAttribute('r')} holds a formula, which "
                     "insplearn does not replace. Clear it, or fill in the cells that it uses."
                 )
-            if style := cell.getAttribute("s") or styles.get(place):
+            if any(number in down and place in across for down, across in table.cells.merged):
+                raise InputError(
+                    f"{table.cells.path}, cell {cell.getAttribute('r')} is merged with others, "
+                    "which would all get its value. Unmerge them."
+                )
+            if style := cell.getAttribute("s") or styles.get(column):
                 cell.setAttribute("s", style)
-            is_percent = style in percent_styles and not isinstance(value, str)
-            _store(cell, float(value) / 100 if is_percent else value)
+            if isinstance(value, str):
+                _store(cell, value)
+                continue
+            read = table.column(column)
+            if style in percent_styles:
+                _store(cell, value / 100)
+            elif read.suffix or (read.units and style != styles.get(column)):
+                _store(
+                    cell, table.written(column, value) + ("" if read.suffix else f" {read.unit}")
+                )
+            else:
+                _store(cell, value)
 
 
 def _store(cell: Any, value: str | float) -> None:
@@ -119,7 +164,7 @@ def _percent_styles(archive: ZipFile, book_name: str) -> set[str]:
                 codes[each.getAttribute("numFmtId")] = each.getAttribute("formatCode")
         for group in _all(styles, "cellXfs"):
             used = [codes.get(each.getAttribute("numFmtId"), "") for each in _all(group, "xf")]
-            found |= {str(number) for number, code in enumerate(used) if code.endswith("0%")}
+            found |= {str(number) for number, code in enumerate(used) if shows_percent(code)}
     return found
 
 

@@ -63,6 +63,10 @@ def create_sheet(path: Path, records: Sequence[Mapping[str, Any]], *, overwrite:
         write_text(path, "".join(_line([*map(as_cell_text, r)], separator) + "\n" for r in rows))
 
 
+def paths_among(*sources: object) -> list[Path]:
+    return [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
+
+
 def check_sheet_name(path: Path) -> None:
     if path.suffix.lower() not in (".csv", ".tsv", ".txt", ".xlsx"):
         raise InputError(f"{path}: a new sheet's name must end in .csv, .tsv, .txt or .xlsx.")

@@ -154,4 +154,8 @@ def test_rows_that_are_no_experiment_in_this_space_are_left_out_with_a_note(tmp_
     space = {"conditions": {"a": [1, 2, 3], "kind": ["red", "blue"]}}
     found = suggest(tmp_path / "s.csv", space, "y", 1)
     assert found.history.y.tolist() == [1, 3, 2]
-    assert [note[-6:] for note in found.notes] == ["row 5.", "row 6.", "row 4."]
+    assert [note.rpartition(": ")[2] for note in found.notes] == [
+        "row 6 (Mean).",
+        "row 5.",
+        "row 4.",
+    ]
