@@ -15,9 +15,7 @@ from insplearn_plugins.formats import labels
 from insplearn_plugins.formats.thousands import mark_by_continuity, open_mark, settle_marks
 
 __all__ = [
-    "SPLIT_THOUSANDS",
     "NumberTable",
-    "headings_of",
     "is_faulty_first_row",
     "number_in",
     "positions_in",
@@ -28,7 +26,7 @@ _MAX_CELLS = 100_000_000
 _MISSING = frozenset({"-", "--", "#nan", "-nan", "none"})
 _POSITION = re.compile(r"(?:x|wl|nm)?_?([-+]?\d[\d.,]*(?:e[-+]?\d+)?)[ _]?(nm|ev|cm-1|1/cm)?", re.I)
 _PLAIN = re.compile(r"-?\d+(?:[.,]\d+)?")
-SPLIT_THOUSANDS = re.compile(r"(?<![\w.])[1-9]\d{0,2},0\d\d(?!\d)")
+_SPLIT_THOUSANDS = re.compile(r"(?<![\w.])[1-9]\d{0,2},0\d\d(?!\d)")
 _INTEGER = re.compile(r"[-+]?\d+(?:[eE][-+]?\d+)?")
 
 
@@ -67,12 +65,6 @@ def positions_in(heading: list[str]) -> Array:
     if (mark := open_mark(texts)) and (decimal := mark_by_continuity(texts, mark)):
         return np.array([parse_number(text, decimal) for text in texts[::-1]], dtype=float)
     return np.array(numbers[::-1])
-
-
-def headings_of(header: Sequence[Sequence[str]], width: int) -> list[str]:
-    """Each column's name and unit, from the two rows above it."""
-    rows = [row for row in header[-2:] if len(row) >= width]
-    return [" ".join(row[column] for row in rows).strip() for column in range(width)]
 
 
 def is_faulty_first_row(above: list[str], row: list[str]) -> bool:
@@ -191,7 +183,7 @@ def _table(cells: Cells, header: list[list[str]], run: list[int]) -> NumberTable
         _check_lengths(header, rows, numbers)
     rows = [row if len(row) == width else row + [""] * (width - len(row)) for row in rows]
     columns = list(zip(*rows, strict=True))
-    marks, guesses = settle_marks(columns, headings_of(header, width), cells.separator)
+    marks, guesses = settle_marks(columns, header, cells.separator)
     has_commas = any("," in cell for row in rows[:: len(rows) // 50 + 1] for cell in row[:50])
     values = np.full((len(rows), width), np.nan)
     text_columns = []
@@ -267,7 +259,7 @@ def _with_decimal_commas_joined(
 def _check_thousands_are_whole(rows: list[list[str]]) -> None:
     """In 500.5,1,036 an unquoted thousands separator has made two cells of one."""
     for row in rows if len(rows[0]) <= 4 else ():
-        if SPLIT_THOUSANDS.search(line := ",".join(row)):
+        if _SPLIT_THOUSANDS.search(line := ",".join(row)):
             raise InputError(
                 f'in "{line[:40]}", a comma seems to lie within a number. Save it without '
                 "thousands separators, or with semicolons or tabs between the columns."

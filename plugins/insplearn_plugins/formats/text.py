@@ -12,20 +12,17 @@ from pathlib import Path
 import numpy as np
 
 from insplearn.errors import InputError
-from insplearn.spectrum import Array
 from insplearn.tables import Cells
 from insplearn_plugins.formats.binary import read_bytes
 from insplearn_plugins.formats.blocks import COMMA, PROVEN_COMMA, first_block
 from insplearn_plugins.formats.building import damaged
 from insplearn_plugins.formats.number_table import (
-    SPLIT_THOUSANDS,
     NumberTable,
-    headings_of,
     is_faulty_first_row,
     positions_in,
     tables_in,
 )
-from insplearn_plugins.formats.thousands import may_be_grouped, proves_mark, settle_marks
+from insplearn_plugins.formats.thousands import assumed_of_block
 
 __all__ = ["header_value", "read_text", "table_in_text", "tables_in_text"]
 
@@ -170,9 +167,7 @@ def _plain_table(text: str, separator: str | None) -> NumberTable | None:
     header = _header_rows(data[:start].decode(), separator)
     if header is None or (end < len(data) and _has_more_data(data[end:].decode(), separator)):
         return None
-    if separator == "," and 2 < values.shape[1] <= 4 and SPLIT_THOUSANDS.search(text):
-        return None
-    assumed = _assumed_of_marks(data[start:end], values, header, separator, marks) if marks else []
+    assumed = assumed_of_block(data, block, header, separator)
     if assumed is None:
         return None
     line_starts: list[int] = []
@@ -185,23 +180,6 @@ def _plain_table(text: str, separator: str | None) -> NumberTable | None:
         return [cell.strip() for cell in line.split(separator.strip(" ") or None, count)[:count]]
 
     return NumberTable(header, values, cells, assumed=assumed)
-
-
-def _assumed_of_marks(
-    block: bytes, values: Array, header: list[list[str]], separator: str, marks: int
-) -> list[str] | None:
-    """What a block's one mark assumes if it is decimal. None if its cells must be looked at."""
-    mark = "," if marks & COMMA else "."
-    if may_be_grouped(block, values, separator.encode(), mark.encode()):
-        return None
-    if separator == "," or proves_mark(block, mark.encode()):
-        return []
-    # Every column is written alike from top to bottom, so its ends stand for it.
-    ends = block[: block.find(b"\n")], block[block.rfind(b"\n", 0, -1) + 1 : -1]
-    rows = [line.decode().split(separator.strip(" ") or None) for line in ends]
-    columns = [[cell.strip() for cell in cells] for cells in zip(*rows, strict=True)]
-    settled, assumed = settle_marks(columns, headings_of(header, len(columns)), separator)
-    return assumed if set(settled.values()) <= {mark} else None
 
 
 @lru_cache(maxsize=16)

@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 
 import numpy as np
 
 from insplearn.errors import InputError
+from insplearn.reading import DECIMAL_ASSUMED, THOUSANDS_FOUND
 from insplearn.spectrum import Array
 from insplearn.tables import decimal_marks, parse_number
 from insplearn.units import RATIOS
 from insplearn_plugins.formats import labels
+from insplearn_plugins.formats.blocks import COMMA, Block
 
-__all__ = ["mark_by_continuity", "may_be_grouped", "open_mark", "proves_mark", "settle_marks"]
+__all__ = ["assumed_of_block", "mark_by_continuity", "open_mark", "settle_marks"]
 
 _NAMES = {".": "point", ",": "comma"}
 _OTHER = {".": ",", ",": "."}
@@ -23,6 +26,13 @@ _OPEN = {m: re.compile(rf"(?:(?:{_GROUPED % m}|[-+−]?+\d++|[^\d\n]*+)\n)*+") f
 _HIGHEST_POSITION, _LOWEST_TOP = 60_000, 10
 _SMOOTH_STEP = np.log(1.5)
 _NARROW = 8
+_BYTES_SAMPLED = 40
+# A whole number, or one that may be grouped; by whether commas separate the cells.
+_OPEN_CELL = [
+    re.compile(rb"(?<![^\s;|%s])[-+]?+\d++(?:[%s]\d{3})?+(?![^\s;|%s])" % (between, marks, between))
+    for between, marks in ((b"", b".,"), (b",", b"."))
+]
+_SPLIT_NUMBER = re.compile(rb"(?<![\d.])\d{1,3},\d{3}(?!\d)")
 
 
 def open_mark(texts: Sequence[str]) -> str | None:
@@ -56,7 +66,7 @@ def mark_by_continuity(texts: Sequence[str], mark: str) -> str | None:
 
 
 def settle_marks(
-    columns: Sequence[Sequence[str]], headings: Sequence[str], separator: str | None
+    columns: Sequence[Sequence[str]], header: Sequence[Sequence[str]], separator: str | None
 ) -> tuple[dict[int, str], list[str]]:
     """The decimal mark of each column that proves none itself, and what that assumes.
 
@@ -78,8 +88,11 @@ def settle_marks(
     last_row = [texts[-1] for texts in columns[1:]]
     if not shown and len(columns) > _NARROW and (across := open_mark(last_row)):
         shown = set(filter(None, [mark_by_continuity(last_row, across)]))
+    headings = [row for row in header[-2:] if len(row) >= len(columns)]
     by_size = {
-        at: _mark_by_size(columns[at], mark, headings[at], is_first=at == 0)
+        at: _mark_by_size(
+            columns[at], mark, " ".join(row[at] for row in headings), is_first=at == 0
+        )
         for at, mark in marks.items()
         if at not in settled
     }
@@ -92,49 +105,61 @@ def settle_marks(
         if not readings and marks[at] == usual:
             readings = {usual}
             if separator != ",":  # There, a point can hardly be anything else.
-                notes.append(
-                    f"Nothing shows whether the {_NAMES[usual]} before three digits separates "
-                    "thousands; it is read as a decimal mark."
-                )
+                notes.append(DECIMAL_ASSUMED[usual])
         if len(readings) != 1:
             raise _doubt(columns[at], marks[at], at)
         settled[at] = readings.pop()
-    notes += [
-        f"The {_NAMES[mark]} in numbers such as 1{mark}500 is read as a thousands separator."
-        for at, mark in marks.items()
-        if settled[at] != mark
-    ]
+    notes += [THOUSANDS_FOUND[mark] for at, mark in marks.items() if settled[at] != mark]
     return settled, list(dict.fromkeys(notes))
 
 
-def proves_mark(block: bytes, mark: bytes) -> bool:
-    """Whether any number in a block of plain ones shows its mark to be decimal."""
-    return bool(_proof(mark, rb"(?<![\d.%s])" % mark).search(block))
+def assumed_of_block(
+    data: bytes, block: Block, header: list[list[str]], separator: str
+) -> Sequence[str] | None:
+    """What it assumes to take a plain block's one mark as decimal. None to read it cell by cell.
 
-
-def may_be_grouped(block: bytes, values: Array, separator: bytes, mark: bytes) -> bool:
-    """Whether a column of a block of plain numbers mixes whole numbers with open ones.
-
-    This is a quick look at the bytes, which spares ordinary files the reading cell by cell.
+    These are quick looks at the bytes, which are all that ordinary files need.
     """
-    rows, width = values.shape
-    count = np.count_nonzero(np.frombuffer(block, np.uint8) == ord(mark))
-    if count == rows * block.count(mark, 0, block.find(b"\n")):
+    values, start, end, marks = block
+    first_line = data[start : data.find(b"\n", start)]
+    if not marks or not _OPEN_CELL[separator == ","].search(first_line):
+        return ()
+    if separator == "," and 2 < values.shape[1] <= 4 and _SPLIT_NUMBER.search(first_line):
+        return None
+    mark = b"," if marks & COMMA else b"."
+    count = np.count_nonzero(np.frombuffer(data, np.uint8, end - start, start) == mark[0])
+    if count != len(values) * first_line.count(mark):
+        return () if _columns_prove(data[start:end], values, separator.encode(), mark) else None
+    sampled = data.find(b"\n", min(start + _BYTES_SAMPLED, end - 1))
+    if separator == "," or _proof(mark).search(data, start, sampled):
+        return ()
+    # Every column is written alike from top to bottom, so its ends stand for it.
+    ends = first_line, data[data.rfind(b"\n", start, end - 1) + 1 : end - 1]
+    rows = [line.decode().split(separator.strip(" ") or None) for line in ends]
+    columns = [[cell.strip() for cell in cells] for cells in zip(*rows, strict=True)]
+    with suppress(InputError):  # A cell between the ends may yet settle a doubt.
+        settled, assumed = settle_marks(columns, header, separator)
+        if set(settled.values()) <= {mark.decode()}:
+            # No grouped number is below 1.
+            return () if assumed and (np.abs(np.abs(values) - 0.5) < 0.5).any() else assumed
+    return None
+
+
+def _columns_prove(block: bytes, values: Array, separator: bytes, mark: bytes) -> bool:
+    """Whether each column that has fractions, or any column of a wide table, proves the mark."""
+    if not _proof(mark).search(block):
         return False
-    if not proves_mark(block, mark):
-        return True
-    return width <= _NARROW and any(
-        (np.rint(column) != column).any()
-        and not _proof(mark, rb"^ *+(?:[^%s\n]*+[%s] *+){%d}" % (separator, separator, at)).search(
-            block
-        )
+    return values.shape[1] > _NARROW or all(
+        (np.rint(column) == column).all()
+        or _proof(mark, rb"^ *+(?:[^%s\n]*+[%s] *+){%d}" % (separator, separator, at)).search(block)
         for at, column in enumerate(values.T)
     )
 
 
 @cache
-def _proof(mark: bytes, before: bytes) -> re.Pattern[bytes]:
+def _proof(mark: bytes, before: bytes = b"") -> re.Pattern[bytes]:
     """Finds a number with this mark that cannot be a grouped one."""
+    before = before or rb"(?<![\d.%s])" % mark
     grouped = rb"[1-9]\d{0,2}+[%s]\d{3}(?![\deE])" % mark
     return re.compile(rb"%s[-+]?+(?!%s)\d*+[%s]" % (before, grouped, mark), re.MULTILINE)
 

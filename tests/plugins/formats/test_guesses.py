@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from insplearn import InputError, read
+from insplearn.reading import check_one_reading
 from insplearn_plugins.formats import labels
 
 X = np.arange(400, 700, 5)
@@ -176,3 +177,12 @@ def test_the_read_command_shows_what_was_assumed(tmp_path, capsys):
     shown = json.loads(capsys.readouterr().out)
     assert shown["notes"] == ["Values at one position are averaged."]
     assert shown["assumptions"][0]["kind"] == "reading"
+
+
+def test_files_of_one_channel_have_one_reading(tmp_path):
+    crossing, above = (
+        read(written(tmp_path, [X, grouped(floor + 900 * BAND, ".")], separator="\t"))
+        for floor in (500, 1200)
+    )
+    with pytest.raises(InputError, match="separates thousands in"):
+        check_one_reading(crossing + above)
