@@ -118,7 +118,7 @@ def check_writable(
 
 def can_write_in(folder: Path) -> bool:
     """Whether the folder takes new files, or could be made."""
-    nearest = next(each for each in (folder, *folder.parents) if os.access(each, os.F_OK))
+    nearest = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
     return nearest.is_dir() and os.access(nearest, os.W_OK)
 
 
