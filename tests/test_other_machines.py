@@ -59,6 +59,7 @@ def test_a_fit_opens_no_file_in_the_locale_encoding(tmp_path):
         assert run.returncode == 0
         warned = [line for line in run.stderr.splitlines() if "EncodingWarning" in line]
         assert [line for line in warned if "insplearn" in line] == []
+    assert "Kendall tau" in run.stdout
 
 
 def test_code_compiles_where_no_cache_can_be_written(monkeypatch):

@@ -1,5 +1,6 @@
 """Runs one command, prints its outcome, and turns failures into messages and exit statuses."""
 
+import codecs
 import io
 import json
 import os
@@ -8,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout, suppress
 from importlib.metadata import entry_points, version
 from pkgutil import resolve_name
+from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -30,15 +32,18 @@ _BUILT_IN = {
     "new-plugin": "insplearn.cli.plugins:new_plugin",
     "doctor": "insplearn.cli.plugins:doctor",
 }
+# The signs of insplearn's own output. Any other, as in a sample's name, is escaped.
+_PLAIN = {"τ": "tau", "±": "+/-", "²": "2", "–": "-", "−": "-", "×": "x", "≥": ">=", "≤": "<="}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     tokens = list(sys.argv[1:] if arguments is None else arguments)
     as_json = "--json" in tokens
+    codecs.register_error("insplearn.plain", _in_plain_text)
     for stream in (sys.stdout, sys.stderr):
         # A pipe on Windows is cp1252, which lacks most Greek letters and mathematical signs.
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(errors="insplearn.plain")
     try:
         with no_exit("A plugin"), holding_checks():
             outcome = _run([token for token in tokens if token != "--json"])
@@ -100,6 +105,11 @@ def _app(wanted: str) -> App:
         with suppress(Exception, SystemExit):
             app.command(resolve_name(target), name=name, sort_key=position)
     return app
+
+
+def _in_plain_text(error: Any) -> tuple[str, int]:
+    text = "".join(_PLAIN.get(sign, sign) for sign in error.object[error.start : error.end])
+    return text.encode("ascii", "backslashreplace").decode(), error.end
 
 
 def _fail(message: str, status: int, as_json: bool) -> int:
