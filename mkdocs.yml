@@ -7,6 +7,7 @@ nav:
       - The closed loop: closed-loop.md
   - Data and models:
       - Data: data.md
+      - Sheets: sheets.md
       - File formats: file-formats.md
       - Recipes: recipes.md
       - Preprocessing: preprocessing.md

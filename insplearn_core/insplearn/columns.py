@@ -22,6 +22,7 @@ __all__ = ["Column", "UnclearCell", "read_column", "read_series"]
 _QUANTITY = re.compile(
     r"([+−–-]?[.,]?\d(?:[\d.,'’]|\s(?=\d{3}))*(?:[eE][+-]?\d+)?)(\s*)((?:[^\W\d_]|[%°˚℃]|1?/[^\W\d]).*)"
 )
+_DIGIT_AND_UNIT = re.compile(r"\d[^\d.,\0]")
 _CODE = re.compile(r"\d+[A-Za-z]\d*")
 _UNITS_OF_ONE_LETTER = ({"s", "m", "h", "d"}, {"C", "K"})
 _NEAR = 5  # Under the root of 100, so that one value cannot be near both a fraction and a percent.
@@ -119,11 +120,11 @@ def _read(texts: Sequence[str], name: str, unit: str | None, notation: Notation)
 
 def _without_units(texts: Sequence[str]) -> tuple[Sequence[str], list[str]]:
     """Each cell's number and what follows it, unless the cells are labels such as 1A and 2B."""
-    bare, suffixes = list(texts), [""] * len(texts)
+    bare, suffixes = list(texts), [getattr(text, "unit", "") for text in texts]
+    if not _DIGIT_AND_UNIT.search("\0".join(texts)):
+        return bare, suffixes
     typed = []
     for at, text in enumerate(texts):
-        if isinstance(text, StoredNumber):
-            suffixes[at] = text.unit
         found = _QUANTITY.fullmatch(text) if len(text) < 2 * MAX_UNIT_LENGTH else None
         if found and is_number(found[1]) and not is_number(text):
             typed.append((at, found))

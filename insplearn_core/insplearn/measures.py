@@ -69,7 +69,7 @@ _REWRITES = [
         r"−": "-",
     }.items()
 ]
-_TITLE = re.compile(r"(.+?)\s*(?:\((.+)\)|\[(.+)\]|\s(?:/|in)\s(.+)|,\s(.+))")
+_TITLE = re.compile(r"(.+?)\s*(?:[(（](.+)[)）]|\[(.+)\]|\s(?:/|in)\s(.+)|,\s(.+))")
 
 Factors = tuple[tuple[str, int], ...]
 

@@ -58,6 +58,8 @@ _IS_LABEL = re.compile(rf"(?:{_ANY})(?: sd| std| sem?| {_SURE})?(?: n \d+)?")
 _IS_SURE = re.compile(_SURE)
 _QUANTILE = re.compile(r"(?i)\d\d ?%|q[123]|iqr")
 _LEADING_NUMBER = re.compile(r"([+−-]?\d[\d.,]*(?:[eE][+-]?\d+)?)(?:$|[\s±%°+(])")
+_DIGITS = re.compile(r"\d+")
+_LONGEST_LABEL = 40
 _COLUMNS_TESTED = 24
 _SPECTRAL_COLUMNS_TESTED = 6
 _MOST_CANDIDATES = 2000
@@ -86,8 +88,13 @@ class _Search:
         self.names = [] if self.name_column is None else self.texts[self.name_column]
         self.labels: dict[int, tuple[str, int]] = {}
         for column, texts in enumerate(self.texts):
-            words = {texts[row] for row in np.flatnonzero(np.isnan(self.values[:, column]))}
-            found = {text for text in words if len(text) < 40 and _HAS_LABEL.search(_words(text))}
+            words = {
+                texts[row] for row in np.flatnonzero(np.isnan(self.values[:, column])).tolist()
+            }
+            shapes = set(
+                _DIGITS.sub("0", "\0".join(words)).split("\0")
+            )  # Far fewer, in S1 to S999.
+            found = set(filter(_has_label, words)) if any(map(_has_label, shapes)) else set()
             for row, text in enumerate(texts if found else ()):
                 is_named = self.names and self.names[row] and column != self.name_column
                 if text in found and not (is_named and self._looks_like_a_sample(row, text)):
@@ -168,13 +175,13 @@ class _Search:
             return True
         if _QUANTILE.fullmatch(label):
             return sum(bool(_QUANTILE.fullmatch(name)) for name in self.texts[0]) <= _FEWEST_ROWS
-        is_odd = not any(map(str.isdigit, self._label(row)))
+        is_odd = not _DIGITS.search(self._label(row))
         return is_odd and self._evidence(row, ["spread", "extreme"], strict=True) >= 2
 
     def _unlabelled(self) -> Iterator[tuple[int, float]]:
         """Rows that may be summaries, each with the digits of coincidence that would prove it."""
         count = len(self.values)
-        odd = [row for row, name in enumerate(self.names) if not any(map(str.isdigit, name))]
+        odd = [row for row, name in enumerate(self.names) if not _DIGITS.search(name)]
         if self.names and len(odd) <= max(count / 3, 2):
             yield from ((row, 3 if self.names[row] else 2) for row in odd[-_MOST_CANDIDATES:])
             return
@@ -222,6 +229,10 @@ class _Search:
         return list({block.tobytes(): block for block in blocks}.values())
 
 
+def _has_label(text: str) -> bool:
+    return len(text) < _LONGEST_LABEL and bool(_HAS_LABEL.search(_words(text)))
+
+
 def _words(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", text.casefold()))
 
@@ -230,7 +241,7 @@ def _tested_columns(header: Sequence[str]) -> list[int]:
     """Every column of a sample sheet, but only a few of a spectrum's."""
     if len(header) <= _COLUMNS_TESTED:
         return list(range(len(header)))
-    worded = [column for column, title in enumerate(header) if not re.search(r"\d", title)]
+    worded = [column for column, title in enumerate(header) if not _DIGITS.search(title)]
     spread = np.linspace(2, len(header) - 1, _SPECTRAL_COLUMNS_TESTED).astype(int).tolist()
     return sorted({0, 1, *worded[: 4 * _COLUMNS_TESTED], *spread})
 

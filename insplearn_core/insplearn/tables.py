@@ -42,6 +42,7 @@ __all__ = [
     "read_table",
 ]
 
+_WORD = re.compile(r"[\w%°]")
 _NO_UNIT = re.compile(r"(?i)[-–—/]*|n/?a|none|text|id|name|#")
 _UNITS_LABEL = re.compile(r"(?i)(units?|einheit(en)?|unités?|unidad(es)?):?")
 _NO_SAMPLES = re.compile(
@@ -125,16 +126,10 @@ class Table:
     def matrix(self, columns: Sequence[int]) -> NDArray[np.float64]:
         """These columns of every row, under one reading, with NaN for empty cells."""
         shape, pick = (len(self.rows), len(columns)), itemgetter(*columns, columns[0])
-        texts = list(chain.from_iterable(pick(row)[:-1] for row in self.rows))
-        sample = texts[:: len(texts) // 2000 + 1]
-        marks = decimal_marks(sample)
-        if marks == {"."} or not any("," in t or has_two_readings(t) for t in sample):
-            with suppress(ValueError):
-                filled = [text or "nan" for text in texts] if "" in sample else texts
-                block = np.array(filled, dtype=float)
-                is_settled = marks or not any(map(has_two_readings, texts))
-                if is_settled and not np.isinf(block).any() and "_" not in "".join(texts):
-                    return block.reshape(shape)
+        rows = [pick(row)[:-1] for row in self.rows]
+        with suppress(ValueError):
+            return _plain_block(rows).reshape(shape)
+        texts = list(chain.from_iterable(rows))
         place = f'the columns "{self.header[columns[0]]}" to "{self.header[columns[-1]]}"'
         numbers = self.numbers(texts, place)
         for at, number in enumerate(numbers):
@@ -174,13 +169,14 @@ def read_table(
     body = [
         (number, row)
         for number, row in zip(cells.row_numbers[start:], cells.rows[start:], strict=True)
-        if row != header
+        if row != header and any(map(_WORD.search, row))  # Not a rule of dashes.
     ]
     if cells.separator:
         _check_row_lengths(cells, len(header), body)
     width = max([len(header), *(len(row) for _, row in body)])
     check_cell_count(path, width * len(body))
-    header, *rows = [row + [""] * (width - len(row)) for row in [header, *(r for _, r in body)]]
+    rows = [header, *(row for _, row in body)]
+    header, *rows = [row + [""] * (width - len(row)) if len(row) < width else row for row in rows]
     used = [i for i in range(width) if header[i] or any(row[i] for row in rows)]
     if len(used) < width:
         header, *rows = [[row[i] for i in used] for row in [header, *rows]]
@@ -274,6 +270,25 @@ def _units_in(header: list[str], row: list[str], below: list[list[str]]) -> dict
         units[column] = text
     known = sum(map(is_unit, units.values()))
     return units if is_titled or 2 * known >= len(units) else {}
+
+
+def _plain_block(rows: list[Sequence[str]]) -> NDArray[np.float64]:
+    """Numbers with one mark, which is sure to be the decimal one. Any others raise `ValueError`."""
+    lines = ["\n".join(row) for row in rows]
+    point, comma, underscore = (any(sign in line for line in lines) for sign in ".,_")
+    mark = "," if comma else "."
+    proofs = (mark in text and not has_two_readings(text) for row in rows for text in row)
+    if underscore or (point and comma) or ((point or comma) and not any(proofs)):
+        raise ValueError
+    if comma:
+        rows = [line.replace(",", ".").split("\n") for line in lines]
+    try:
+        block = np.array(rows, dtype=float)
+    except ValueError:
+        block = np.array([[text or "nan" for text in row] for row in rows], dtype=float)
+    if np.isinf(block).any():
+        raise ValueError
+    return block
 
 
 def _filled(row: Sequence[str]) -> int:

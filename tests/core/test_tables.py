@@ -35,6 +35,7 @@ def table_of(tmp_path, text, encoding="utf-8"):
         (CLEAN.replace("\n", ",,\n"), "utf-8"),
         (CLEAN.replace("60,", "60"), "utf-8"),
         (CLEAN.replace("60,", "60,NA"), "utf-8"),
+        (CLEAN.replace("yield\n", "yield\n,-,---\n"), "utf-8"),
         ("Spring films,,\n\n" + CLEAN, "utf-8"),
         ("Operator,Ada\nRun,4\n" + CLEAN, "utf-8"),
         ("Films, spring, 2024\nA, B\n" + CLEAN.replace(",", ";").replace(".", ","), "utf-8"),
