@@ -19,8 +19,8 @@ from insplearn.units import Quantity, XUnit
 __all__ = [
     "DECIMAL_ASSUMED",
     "THOUSANDS_FOUND",
-    "check_one_reading",
     "check_not_result",
+    "check_one_reading",
     "is_result_file",
     "is_spectrum_file",
     "read",

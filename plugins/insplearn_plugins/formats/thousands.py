@@ -29,7 +29,10 @@ _NARROW = 8
 _BYTES_SAMPLED = 40
 # A whole number, or one that may be grouped; by whether commas separate the cells.
 _OPEN_CELL = [
-    re.compile(rb"(?<![^\s;|%s])[-+]?+\d++(?:[%s]\d{3})?+(?![^\s;|%s])" % (between, marks, between))
+    re.compile(
+        rb"(?<![^\s;|%s])[-+]?+(?:0|[1-9]\d*+(?:[%s]\d{3})?+)(?![^\s;|%s])"
+        % (between, marks, between)
+    )
     for between, marks in ((b"", b".,"), (b",", b"."))
 ]
 _SPLIT_NUMBER = re.compile(rb"(?<![\d.])\d{1,3},\d{3}(?!\d)")
@@ -122,11 +125,14 @@ def assumed_of_block(
     """
     values, start, end, marks = block
     first_line = data[start : data.find(b"\n", start)]
-    if not marks or not _OPEN_CELL[separator == ","].search(first_line):
+    mark = b"," if marks & COMMA else b"."
+    is_wide = values.shape[1] > _NARROW
+    if not marks or (is_wide and _proof(mark).search(first_line)):
+        return ()
+    if not _OPEN_CELL[separator == ","].search(first_line):
         return ()
     if separator == "," and 2 < values.shape[1] <= 4 and _SPLIT_NUMBER.search(first_line):
         return None
-    mark = b"," if marks & COMMA else b"."
     count = np.count_nonzero(np.frombuffer(data, np.uint8, end - start, start) == mark[0])
     if count != len(values) * first_line.count(mark):
         return () if _columns_prove(data[start:end], values, separator.encode(), mark) else None
@@ -150,7 +156,7 @@ def _columns_prove(block: bytes, values: Array, separator: bytes, mark: bytes) -
     if not _proof(mark).search(block):
         return False
     return values.shape[1] > _NARROW or all(
-        (np.rint(column) == column).all()
+        not np.count_nonzero(np.rint(column) != column)
         or _proof(mark, rb"^ *+(?:[^%s\n]*+[%s] *+){%d}" % (separator, separator, at)).search(block)
         for at, column in enumerate(values.T)
     )
