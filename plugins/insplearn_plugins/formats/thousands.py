@@ -127,7 +127,7 @@ def assumed_of_block(
     first_line = data[start : data.find(b"\n", start)]
     mark = b"," if marks & COMMA else b"."
     is_wide = values.shape[1] > _NARROW
-    if not marks or (is_wide and _proof(mark).search(first_line)):
+    if not marks or (is_wide and mark in first_line and _proof(mark).search(first_line)):
         return ()
     if not _OPEN_CELL[separator == ","].search(first_line):
         return ()
@@ -153,7 +153,7 @@ def assumed_of_block(
 
 def _columns_prove(block: bytes, values: Array, separator: bytes, mark: bytes) -> bool:
     """Whether each column that has fractions, or any column of a wide table, proves the mark."""
-    if not _proof(mark).search(block):
+    if not _proof(mark).search(block, block.find(mark) - _BYTES_SAMPLED):
         return False
     return values.shape[1] > _NARROW or all(
         not np.count_nonzero(np.rint(column) != column)
