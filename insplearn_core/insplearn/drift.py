@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import uniform_filter1d
 from scipy.stats import rankdata
 
 from insplearn.assumptions import Assumption
@@ -19,9 +20,10 @@ from insplearn.validation import hold_out
 __all__ = ["Drift", "check_drift"]
 
 _BLOCKS = 5
-_RECENT_ROWS = 3
+_NEAREST_ROWS = 3
 _CLEARLY_LOWER = 0.6
-_FOLLOWS = 2.5
+_FOLLOWS = 2.7
+_JUMP = 5
 
 Parts = list[tuple[Codes, Codes]]
 
@@ -59,6 +61,11 @@ def check_drift(
             "that order, check the model on some measured in another."
         )
         return None, [Assumption("validation", message)]
+
+    def is_real(predicted: Array, parts: Parts) -> bool:
+        held = scaled(predicted)
+        return _beats_order(y, held, order, parts) or _follows_changes(y, held, parts)
+
     blocks = _blocks(task.groups, order)
     forward = _trainable(
         [(np.concatenate(blocks[:i]), blocks[i]) for i in range(1, len(blocks))], y
@@ -66,13 +73,13 @@ def check_drift(
     if not forward:
         return None, []
     predicted = hold_out(estimator, task, "Predicting later samples", forward).predicted
-    ahead = scaled(predicted)
-    has_skill = _beats_order(y, ahead, forward) or _follows_changes(y, ahead, forward)
+    has_skill = is_real(predicted, forward)
     if not has_skill:
         # The first blocks are little to learn from, so each block gets a chance with all the rest.
-        around = _trainable([(np.setdiff1d(order.rows, block), block) for block in blocks], y)
-        from_rest = hold_out(estimator, task, "Holding out blocks", around).predicted
-        has_skill = _follows_changes(y, scaled(from_rest), around)
+        around = _trainable([(order.rows[~np.isin(order.rows, b)], b) for b in blocks], y)
+        has_skill = is_real(
+            hold_out(estimator, task, "Holding out blocks", around).predicted, around
+        )
     later = np.concatenate([test for _, test in forward])
     means = np.concatenate([np.full(len(test), task.y[train].mean()) for train, test in forward])
     errors = rmse(task.y[later], predicted[later]), rmse(task.y[later], means)
@@ -108,14 +115,15 @@ def _beats_neighbours(y: Array, predicted: Array, rows: Codes) -> bool:
     return bool(np.median(np.abs(y - predicted)) < _CLEARLY_LOWER * from_neighbours)
 
 
-def _beats_order(y: Array, predicted: Array, forward: Parts) -> bool:
-    """Whether the RMSE is far below those of the earlier targets' mean, last level and trend."""
-    errors = []
-    for train, test in forward:
-        trend = np.polynomial.Polynomial.fit(np.arange(len(train)), y[train], 1)
-        guesses = predicted[test], y[train].mean(), y[train[-_RECENT_ROWS:]].mean()
-        ahead = trend(len(train) + np.arange(len(test)))
-        errors.append([np.sum((y[test] - guess) ** 2) for guess in (*guesses, ahead)])
+def _beats_order(y: Array, predicted: Array, order: Order, parts: Parts) -> bool:
+    """Whether the RMSE is far below those of the known targets' mean, trend and nearest levels."""
+    position, errors = np.argsort(order.rows), []
+    for train, test in parts:
+        known, asked = position[train], position[test]
+        trend = np.polynomial.Polynomial.fit(known, y[train], 1)
+        nearest = np.interp(asked, known, uniform_filter1d(y[train], _NEAREST_ROWS))
+        guesses = predicted[test], y[train].mean(), trend(asked), nearest
+        errors.append([np.sum((y[test] - guess) ** 2) for guess in guesses])
     own, *rivals = np.sqrt(np.sum(errors, axis=0))
     return bool(own < _CLEARLY_LOWER * min(rivals))
 
@@ -123,12 +131,21 @@ def _beats_order(y: Array, predicted: Array, forward: Parts) -> bool:
 def _follows_changes(y: Array, predicted: Array, parts: Parts) -> bool:
     """Whether predicted and measured steps between neighbours agree in rank, beyond chance.
 
-    The correlation's variance is Bartlett's, since steps of noise or of smooth curves are serial.
+    A step is what the sample before does not foretell: a plain difference in a walk, and nearly
+    the whole value under a weak drift. The correlation's variance is Bartlett's, for serial data.
     """
-    steps = [np.diff(_without_repeats(y, predicted, test)) for _, test in parts]
-    ranks = rankdata(np.concatenate(steps, axis=1), axis=1)
+    runs = [_without_repeats(y, predicted, test) for _, test in parts]
+    runs = [run for run in runs if run.shape[1] > 2]
+    if sum(run.shape[1] - 1 for run in runs) < MIN_SAMPLES:
+        return False
+    memory = 1 - np.mean(np.hstack([np.diff(run[0]) for run in runs]) ** 2) / (2 * np.var(y))
+    changes = [run[:, 1:] - max(memory, 0) * run[:, :-1] for run in runs]
+    steps = np.hstack([each - np.median(each, axis=1, keepdims=True) for each in changes])
+    # A new batch makes the target and the spectra jump at once, related or not.
+    is_jump = np.abs(steps[0]) > _JUMP * np.median(np.abs(steps[0]))
+    ranks = rankdata(steps[:, ~is_jump], axis=1)
     count = ranks.shape[1]
-    if count < 4 or not np.ptp(ranks, axis=1).all():
+    if not np.ptp(ranks, axis=1).all():
         return False
     a, b = (ranks - ranks.mean(axis=1, keepdims=True)) / ranks.std(axis=1, keepdims=True)
     serial = sum((a[k:] @ a[:-k]) * (b[k:] @ b[:-k]) for k in range(1, count // 5 + 1)) / count**2

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 from sklearn.isotonic import isotonic_regression
+from sklearn.tree import DecisionTreeRegressor
 
 from insplearn.folds import Codes
 from insplearn.spectrum import Array
@@ -21,8 +22,10 @@ _DATE_TEXT = r"\d{1,4}[-/.](?:\d\d?|[A-Za-z]{3,9})[-/.]\d{1,4}|\d:\d\d|[A-Za-z]{
 _FEWEST_GROUPS = 12
 _SHUFFLES = 200
 _CARRIES = 2.5
-_MONOTONIC_SHARE = 0.98
+_MONOTONIC_SHARE = 0.99
 _SORTED_STEPS = 0.85
+_MOST_LEVELS = 6
+_LEVELS_APART = 6
 
 
 @dataclass(frozen=True)
@@ -133,4 +136,16 @@ def _is_sorted(y: Array) -> bool:
     ):
         return True
     left = min(np.var(y - isotonic_regression(y, increasing=up)) for up in (True, False))
-    return bool(left <= (1 - _MONOTONIC_SHARE) * np.var(y))
+    return bool(left <= (1 - _MONOTONIC_SHARE) * np.var(y)) or _has_sorted_levels(y)
+
+
+def _has_sorted_levels(y: Array) -> bool:
+    """Whether y scatters about a few levels, far apart, that only rise or only fall."""
+    position = np.arange(len(y))[:, None]
+    for count in range(2, _MOST_LEVELS + 1):
+        tree = DecisionTreeRegressor(max_leaf_nodes=count, min_samples_leaf=3)
+        levels = tree.fit(position, y).predict(position)
+        jumps = np.diff(pd.unique(levels))
+        if len(jumps) and max(jumps.min(), -jumps.max()) > _LEVELS_APART * np.std(y - levels):
+            return True
+    return False
