@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,7 @@ __all__ = ["is_summary_label", "summary_rows"]
 
 Matrix = NDArray[np.float64]
 
-_STATISTICS: dict[str, list[Callable[..., Matrix]]] = {
+_STATISTICS: dict[str, list[Callable[..., Any]]] = {
     "mean": [np.nanmean, np.nanmedian],
     "sum": [np.nansum, lambda block, axis: np.isfinite(block).sum(axis)],
     "spread": [
@@ -206,27 +207,31 @@ class _Search:
         for others in self._blocks(row):
             if len(others) < (_FEWEST_ROWS if strict else 2):
                 continue
-            block = self.values[np.ix_(others, columns)]
-            spread = np.nanmax(block, 0) - np.nanmin(block, 0)
-            digits = np.log10(np.fmax(spread / (2 * slack), 1))
-            if strict:
-                digits *= [len(set(each)) > max(len(each) / 2, 2) for each in block.T]
+            block = self.values[others][:, columns]
             for kind in kinds:
                 for statistic in _STATISTICS[kind][: 1 if strict and kind != "extreme" else None]:
                     agrees = abs(statistic(block, axis=0) - own) <= slack
                     if agrees.mean() >= (1 if strict else 0.6):
-                        best = max(best, digits[agrees].sum())
+                        best = max(best, _digits(block, slack, strict=strict)[agrees].sum())
         return best
 
     def _blocks(self, row: int) -> list[NDArray[np.intp]]:
         """What a row may sum up: all others, all above it, or the run above or below it."""
         others = np.flatnonzero(self.is_data)
         others = others[others != row]
-        above, below = others[others < row], others[others > row]
-        runs_above = np.split(above, np.flatnonzero(np.diff(above) > 1) + 1)
-        runs_below = np.split(below, np.flatnonzero(np.diff(below) > 1) + 1)
-        blocks = [others, above, runs_above[-1], runs_below[0]]
+        above = others[others < row]
+        gaps = np.flatnonzero(np.diff(others) > 1) + 1
+        start = max(gaps[gaps < len(above)], default=0)
+        end = min(gaps[gaps > len(above)], default=len(others))
+        blocks = [others, above, others[start : len(above)], others[len(above) : end]]
         return list({block.tobytes(): block for block in blocks}.values())
+
+
+def _digits(block: Matrix, slack: Matrix, *, strict: bool) -> Matrix:
+    """For each column, how unlikely it is that a row agrees by chance, as a power of ten."""
+    spread = np.nanmax(block, 0) - np.nanmin(block, 0)
+    is_measured = [not strict or len(set(each)) > max(len(each) / 2, 2) for each in block.T]
+    return np.where(is_measured, np.log10(np.fmax(spread / (2 * slack), 1)), 0)
 
 
 def _has_label(text: str) -> bool:

@@ -125,8 +125,10 @@ class Table:
 
     def matrix(self, columns: Sequence[int]) -> NDArray[np.float64]:
         """These columns of every row, under one reading, with NaN for empty cells."""
-        shape, pick = (len(self.rows), len(columns)), itemgetter(*columns, columns[0])
-        rows = [pick(row)[:-1] for row in self.rows]
+        shape, run = (len(self.rows), len(columns)), range(columns[0], columns[0] + len(columns))
+        is_run = list(columns) == list(run)
+        pick = itemgetter(slice(run.start, run.stop)) if is_run else itemgetter(*columns)
+        rows = list(map(pick, self.rows))
         with suppress(ValueError):
             return _plain_block(rows).reshape(shape)
         texts = list(chain.from_iterable(rows))

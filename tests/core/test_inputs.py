@@ -39,7 +39,7 @@ def test_an_unstated_quantity_is_assumed_aloud_unless_the_values_rule_it_out():
     x = np.arange(400, 410)
     convention, notes = settle([Spectrum(x, np.full(10, 0.5), "nm")], "uv")
     assert (convention.quantity, convention.modality) == ("absorbance", "uvvis")
-    assert "absorbance is assumed" in notes[0]
+    assert "absorbance is assumed" in notes[0].message
     assert settle([Spectrum(x, x * 9, "raman-shift")], "r")[0].quantity == "intensity"
     with pytest.raises(InputError, match="--quantity"):
         settle([Spectrum(x, np.full(10, 85), "nm")], "uv")
