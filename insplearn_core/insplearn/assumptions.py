@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-__all__ = ["Assumption", "AssumptionKind", "as_json", "messages"]
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = ["Assumption", "AssumptionKind", "as_json", "attached", "messages"]
 
 AssumptionKind = Literal[
     "origin",
@@ -14,6 +17,7 @@ AssumptionKind = Literal[
     "unit",
     "quantity",
     "average",
+    "mismatched",
     "replicates",
     "left-out",
     "fault",
@@ -43,3 +47,16 @@ def as_json(assumptions: Iterable[Assumption]) -> dict[str, Any]:
     """The two keys that every command's JSON has: the typed list, and its sentences."""
     distinct = list(dict.fromkeys(assumptions))
     return {"assumptions": list(map(asdict, distinct)), "notes": messages(distinct)}
+
+
+def attached(table: "pd.DataFrame", assumptions: Iterable[Assumption]) -> "pd.DataFrame":
+    """The table, with the keys of `as_json` in its `attrs`."""
+    table.attrs = {key: _Shared(value) for key, value in as_json(assumptions).items()}
+    return table
+
+
+class _Shared(list[Any]):
+    """pandas copies `attrs` deeply at every step, and for every row of `iterrows`."""
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self

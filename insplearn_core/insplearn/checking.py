@@ -2,26 +2,38 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from insplearn.assumptions import Assumption
+from insplearn import likeness
+from insplearn.assumptions import Assumption, messages
 from insplearn.conventions import settle
 from insplearn.dataset import Dataset
 from insplearn.errors import InputError, listing
 from insplearn.folds import evenly_spaced_rows
-from insplearn.grid import Grid
+from insplearn.inputs import numbers_or_nan
 from insplearn.leaks import find_leaks
+from insplearn.screening import cleaned
 from insplearn.spectrum import Array, Spectrum
+from insplearn.task import Task, make_task
 from insplearn.units import XUnit
 
 __all__ = ["ChannelSummary", "Checkup", "Finding", "check"]
 
 Kind = Literal[
-    "leak", "unusable", "empty", "saturated", "duplicated", "short", "spiked", "outlying"
+    "leak",
+    "unusable",
+    "empty",
+    "saturated",
+    "duplicated",
+    "short",
+    "spiked",
+    "outlying",
+    "mismatched",
 ]
 
 _CLIPPING_VALUES = (6.0, 10.0, 65535.0)
@@ -68,7 +80,12 @@ class Checkup:
 
     def faults(self) -> list[Assumption]:
         """The findings in brief: one for each kind and channel."""
-        faults = [Assumption("fault", f.message, f.samples) for f in self.findings if not f.files]
+        told = messages(self.assumptions)
+        faults = [
+            Assumption("fault", f.message, f.samples)
+            for f in self.findings
+            if not f.files and f.message not in told
+        ]
         alike: dict[tuple[str, str | None], list[Finding]] = defaultdict(list)
         for finding in self.findings:
             if finding.files:
@@ -85,8 +102,24 @@ class Checkup:
 
 def check(data: Dataset) -> Checkup:
     """Look at the columns that have the role of channel, condition or target."""
+    found = _checkup(data)
+    return replace(found, assumptions=[*dict.fromkeys(found.assumptions + _as_for_a_fit(data))])
+
+
+def faults_of(task: Task) -> list[Assumption]:
+    """What `check` finds in the rows of a fit, in brief."""
+    return _checkup(task.data).faults()
+
+
+def _checkup(data: Dataset) -> Checkup:
     findings = list(_column_findings(data))
+    for channel in data.having("channel"):
+        with suppress(InputError):  # It is met again below, and becomes a finding.
+            data = cleaned(data, channel)
     notes = list(data.assumptions)
+    findings += [
+        Finding("mismatched", n.message, None, n.samples) for n in notes if n.kind == "mismatched"
+    ]
     summaries, settled, originals = [], {}, []
     for channel in data.having("channel"):
         # Rows of one sample can hold the very same spectrum.
@@ -109,6 +142,15 @@ def check(data: Dataset) -> Checkup:
             findings.append(Finding(kind, message, channel, (sample,), (label,)))
     findings += _duplicates(originals)
     return Checkup(summaries, findings, notes, settled)
+
+
+def _as_for_a_fit(data: Dataset) -> list[Assumption]:
+    """What a fit of each target would set aside, and the replicates that it would find."""
+    assumptions = []
+    for target in data.having("target"):
+        with suppress(InputError):
+            assumptions += make_task(data, target).assumptions
+    return assumptions
 
 
 def _summary(channel: str, spectra: Sequence[Spectrum]) -> ChannelSummary:
@@ -141,10 +183,7 @@ def _faults(samples: list[str], spectra: list[Spectrum]) -> Iterator[tuple[int, 
         elif (position := _spike(y, ordered)) is not None:
             spikes.append((i, f"jumps to {y[position]:.3g} at x = {x[position]:g}, for one point"))
         if min(x[-1], high) - max(x[0], low) < _LEAST_COVERAGE * (high - low):
-            usual = (
-                f"the usual {low:g} to {high:g}, and a model can use only what all spectra share"
-            )
-            yield i, "short", f"covers {x[0]:g} to {x[-1]:g}, not {usual}"
+            yield i, "short", f"covers {x[0]:g} to {x[-1]:g}, not the usual {low:g} to {high:g}"
         else:
             comparable.append(i)
     if 2 * len(spikes) < len(spectra):  # Otherwise it is the material that has a narrow line.
@@ -180,10 +219,7 @@ def _outliers(samples: list[str], spectra: list[Spectrum]) -> Iterator[tuple[int
     """Spectra far from their second-nearest neighbour in other samples: clusters are no fault."""
     if len(set(samples)) < _FEWEST_FOR_STATISTICS:
         return
-    # Only positions are compared here, so any unit will do for spectra that state none.
-    unit = spectra[0].x_unit or "nm"
-    spectra = [s if s.x_unit == unit else s.replace(x_unit=unit) for s in spectra]
-    values = Grid.shared_by(spectra, max_size=128).sample(spectra)
+    values = likeness.heights(spectra)
     values -= values.mean(axis=1, keepdims=True)
     heights = np.maximum(np.linalg.norm(values, axis=1), 1e-300)
     shapes, sizes = values / heights[:, None], np.log(heights)
@@ -230,7 +266,7 @@ def _column_findings(data: Dataset) -> Iterator[Finding]:
     numbers = {}
     for name in data.having("target", "condition"):
         cells = data[name]
-        numbers[name] = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
+        numbers[name] = numbers_or_nan(data, name)
         is_empty, is_number = cells.isna().to_numpy(), np.isfinite(numbers[name])
         is_category = data.roles[name] == "condition" and 2 * is_number.sum() < (~is_empty).sum()
         if is_empty.any():

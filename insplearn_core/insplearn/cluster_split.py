@@ -9,6 +9,7 @@ from scipy.stats import ks_2samp
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import StandardScaler
 
+from insplearn.assumptions import Assumption
 from insplearn.dataset import Dataset, numbers_of
 from insplearn.errors import InputError
 from insplearn.inputs import Inputs
@@ -29,6 +30,7 @@ class ClusterSplit:
     assignment: pd.DataFrame
     wcss: Array
     n_clusters: int
+    assumptions: list[Assumption]
 
     @property
     def ks(self) -> pd.DataFrame:
@@ -75,7 +77,7 @@ def cluster_split(
         "cluster": clusters[task.groups] + 1,
         "set": np.array(SETS)[sets[task.groups]],
     }
-    return ClusterSplit(values, pd.DataFrame(assignment), wcss, n_clusters)
+    return ClusterSplit(values, pd.DataFrame(assignment), wcss, n_clusters, task.assumptions)
 
 
 def elbow(wcss: Array) -> int:

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from insplearn.assumptions import attached
 from insplearn.augmentation import with_noise
+from insplearn.checking import faults_of
 from insplearn.dataset import Dataset
 from insplearn.metrics import beats, score, score_spread
 from insplearn.progress import track
@@ -67,7 +69,7 @@ def compare(
     baselines = baseline_predictions(task, seed, registry)
     candidates += [(f"baseline: {name}", values) for name, values in baselines.items()]
     candidates.sort(key=lambda candidate: np.sum((candidate[1] - task.y) ** 2))
-    return pd.DataFrame(
+    ranking = pd.DataFrame(
         {
             "name": name,
             **asdict(score(task.y, predicted)),
@@ -76,6 +78,7 @@ def compare(
         }
         for name, predicted in candidates
     )
+    return attached(ranking, [*faults_of(task), *task.assumptions])
 
 
 def _variants(task: Task, each_channel: bool, noise: Sequence[float], seed: int) -> dict[str, Task]:

@@ -1,22 +1,21 @@
 """Settles what a channel's files leave unstated, and brings later spectra to the same terms."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from insplearn.assumptions import Assumption
+from insplearn.assumptions import Assumption, AssumptionKind
+from insplearn.dataset import Dataset
 from insplearn.errors import InputError, listing
+from insplearn.grid import Grid
+from insplearn.likeness import commonest
 from insplearn.spectrum import Spectrum
-from insplearn.units import Modality, Quantity, XUnit
+from insplearn.terms import could_be, with_terms_stated
+from insplearn.units import RATIOS, Modality, Quantity, XUnit
 
 __all__ = ["Convention", "settle"]
 
 _NEAR_INFRARED_NM = 750
-# Wide of the 6 or 10 at which instruments clip, and well below percentages and counts.
-_ABSORBANCE_RANGE = (-3.0, 12.0)
 
 
 @dataclass(frozen=True)
@@ -28,14 +27,19 @@ class Convention:
     modality: Modality
 
     def apply(self, spectrum: Spectrum) -> Spectrum:
-        """The spectrum in this unit, as absorbance unless the channel holds intensities."""
+        """The spectrum in this unit, and as absorbance if its quantity converts to that."""
         quantity = spectrum.quantity or self.quantity
         if spectrum.quantity is None and quantity == "absorbance":
             _check_could_be_absorbance([spectrum])
-        if (quantity == "intensity") != (self.quantity == "intensity"):
+        if quantity != self.quantity and not (quantity in RATIOS and self.quantity in RATIOS):
             raise InputError(
                 f"{spectrum.label} holds {quantity}, but the rest of its channel holds "
                 f"{self.quantity}, and neither converts to the other."
+            )
+        if quantity == "derivative" and spectrum.x_unit not in (None, self.x_unit):
+            raise InputError(
+                f"{spectrum.label} is a derivative along {spectrum.x_unit}, which does not convert "
+                f"to one along {self.x_unit}. Export it in {self.x_unit}."
             )
         terms = {"x_unit": spectrum.x_unit or self.x_unit, "quantity": quantity}
         if (spectrum.x_unit, spectrum.quantity, spectrum.modality) != (
@@ -44,36 +48,61 @@ class Convention:
         ):
             spectrum = spectrum.replace(**terms, modality=self.modality)
         spectrum = spectrum.to(self.x_unit)
-        return spectrum if quantity == "intensity" else spectrum.to_absorbance()
+        return spectrum.to_absorbance() if quantity in RATIOS else spectrum
+
+    def takes_as_it_is(self, spectrum: Spectrum, grid: Grid) -> bool:
+        """A quick test that `apply` will succeed, and that the result covers the grid."""
+        is_stated = (spectrum.x_unit, spectrum.quantity) == (self.x_unit, self.quantity)
+        return is_stated and spectrum.x[0] <= grid.low and grid.high <= spectrum.x[-1]
+
+    def assumed_of(self, spectra: Sequence[Spectrum], channel: str) -> list[Assumption]:
+        """What `apply` takes for granted of these new spectra."""
+        lacks: list[tuple[AssumptionKind, str, str]] = [
+            ("unit", "x_unit", "unit for x"),
+            ("quantity", "quantity", "quantity"),
+        ]
+        return [
+            Assumption(
+                kind,
+                f'The "{channel}" files state no {what}; {getattr(self, term)} is assumed, as in '
+                "training.",
+                option=f"--{term.replace('_', '-')}",
+            )
+            for kind, term, what in lacks
+            if any(getattr(spectrum, term) is None for spectrum in spectra)
+        ]
 
 
 def settle(spectra: Sequence[Spectrum], channel: str) -> tuple[Convention, list[Assumption]]:
     """A channel's convention, and a sentence for each thing that had to be assumed."""
-    notes = []
-    modality = _commonest(spectrum.modality for spectrum in spectra)
-    x_unit = _commonest(spectrum.x_unit for spectrum in spectra)
+    # Simulated spectra state their terms, and say nothing of how the lab's files are written.
+    given = [spectrum for spectrum in spectra if spectrum.sticks is None] or spectra
+    spectra, assumptions = with_terms_stated(given, channel)
+    modality = commonest(spectrum.modality for spectrum in spectra)
+    x_unit, quantity = (_term(name, given, spectra) for name in ("x_unit", "quantity"))
     if x_unit is None:
         x_unit = _implied_unit(spectra[0], modality, channel)
-        notes.append(
-            Assumption("unit", f'The "{channel}" files state no unit for x; {x_unit} is assumed.')
-        )
+        message = f'The "{channel}" files state no unit for x; {x_unit} is assumed.'
+        assumptions.append(Assumption("unit", message, option="--x-unit"))
     modality = modality or _implied_modality(spectra, x_unit)
-    quantity = _commonest(spectrum.quantity for spectrum in spectra)
     if quantity is None:
         quantity = "intensity" if modality == "raman" else "absorbance"
         if quantity == "absorbance":
             _check_could_be_absorbance(spectra)
-        notes.append(
-            Assumption(
-                "quantity", f'The "{channel}" files state no quantity; {quantity} is assumed.'
-            )
-        )
-    return Convention(x_unit, quantity, modality), notes
+        message = f'The "{channel}" files state no quantity; {quantity} is assumed.'
+        assumptions.append(Assumption("quantity", message, option="--quantity"))
+    return Convention(x_unit, quantity, modality), assumptions
 
 
-def _commonest(values: Any) -> Any:
-    stated = Counter(value for value in values if value is not None)
-    return stated.most_common(1)[0][0] if stated else None
+def assumed_terms(data: Dataset) -> list[Assumption]:
+    """What `settle` assumes of each channel, in which every row has a spectrum."""
+    return [each for name in data.having("channel") for each in settle([*data[name]], name)[1]]
+
+
+def _term(name: str, given: Sequence[Spectrum], stated: Sequence[Spectrum]) -> Any:
+    """How the files that lack this term were read, or else its commonest value."""
+    lacking = [new for old, new in zip(given, stated, strict=True) if getattr(old, name) is None]
+    return commonest(getattr(spectrum, name) for spectrum in lacking or stated)
 
 
 def _implied_unit(spectrum: Spectrum, modality: Modality | None, channel: str) -> XUnit:
@@ -103,9 +132,7 @@ def _implied_modality(spectra: Sequence[Spectrum], x_unit: XUnit) -> Modality:
 
 
 def _check_could_be_absorbance(spectra: Sequence[Spectrum]) -> None:
-    lowest, highest = _ABSORBANCE_RANGE
-    # Most points must be out of range: a spike or a saturated edge rules nothing out.
-    impossible = [s for s in spectra if np.mean((s.y < lowest) | (s.y > highest)) > 0.5]
+    impossible = [spectrum for spectrum in spectra if not could_be(spectrum, "absorbance")]
     if len(impossible) > len(spectra) / 2:
         example = impossible[0]
         others = listing(["transmittance-percent", "reflectance-percent", "intensity"])

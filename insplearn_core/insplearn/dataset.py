@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from insplearn.assumptions import Assumption
 from insplearn.errors import InputError, choose
+from insplearn.labels import meant_labels
 from insplearn.spectrum import Spectrum
 
 __all__ = ["Dataset", "Role", "channels_of", "numbers_of"]
@@ -63,14 +64,18 @@ class Dataset(pd.DataFrame):
         channels: Sequence[str] | None = None,
         group: str | None = None,
     ) -> "Dataset":
-        """A copy in which the named columns, in any letter case, alone have these roles."""
+        """A copy in which the named columns, in any letter case, alone have these roles.
+
+        The group "none" says that the rows are independent, so that no replicates are looked for.
+        """
         spectral = channels_of(self)
         plain = [name for name in self.columns if name not in spectral]
+        is_independent = str(group).casefold() == "none" and group not in [None, *plain]
         named: dict[Role, Sequence[str] | None] = {
             "channel": channels,
             "condition": conditions,
             "target": targets,
-            "group": None if group is None else [group],
+            "group": None if group is None else [] if is_independent else [group],
         }
         roles = dict(self.roles)
         given: dict[str, Role] = {}
@@ -83,27 +88,25 @@ class Dataset(pd.DataFrame):
                 column = choose(name, available, what)
                 if given.setdefault(column, role) != role:
                     raise InputError(f'"{column}" cannot be both a {given[column]} and a {role}.')
-        return Dataset(
-            self, roles=roles | given, provenance=self.provenance, assumptions=self.assumptions
+        named_data = Dataset(
+            self.copy(deep=False),
+            roles=roles | given,
+            provenance=self.provenance | ({} if group is None else {"independent": is_independent}),
+            assumptions=self.assumptions,
         )
+        for column in named_data.having("group"):
+            named_data[column], assumed = meant_labels(self[column])
+            named_data.assumptions += assumed
+        return named_data
+
+    def assuming(self, assumptions: Iterable[Assumption]) -> "Dataset":
+        """The same table, with these assumptions too."""
+        together = dict.fromkeys([*self.assumptions, *assumptions])
+        return Dataset(self, roles=self.roles, provenance=self.provenance, assumptions=together)
 
     def group_codes(self) -> NDArray[np.intp]:
         """One integer a row. Rows that share a group, or a sample name, share a code."""
-        from scipy.sparse import coo_array
-        from scipy.sparse.csgraph import connected_components
-
-        rows = np.arange(len(self))
-        first_alike = []
-        for labels in [self.index, *(self[name] for name in self.having("group"))]:
-            codes = pd.factorize(np.asarray(labels, dtype=object))[0]
-            labelled = codes >= 0
-            first = rows[labelled][np.unique(codes[labelled], return_index=True)[1]]
-            linked = rows.copy()
-            linked[labelled] = first[codes[labelled]]
-            first_alike.append(linked)
-        ends = (np.tile(rows, len(first_alike)), np.concatenate(first_alike))
-        links = coo_array((np.ones(len(ends[0])), ends), shape=(len(self), len(self)))
-        return np.asarray(connected_components(links, directed=False)[1], dtype=np.intp)
+        return joined_codes([self.index, *(self[name] for name in self.having("group"))])
 
     def place_of(self, sample: str) -> str:
         """Where a message should send the user to find this sample."""
@@ -111,6 +114,25 @@ class Dataset(pd.DataFrame):
         where = f'row {row} (sample "{sample}")' if row else f'sample "{sample}"'
         location = self.provenance.get("location")
         return f"{location}, {where}" if location else where
+
+
+def joined_codes(labellings: Sequence[Any]) -> NDArray[np.intp]:
+    """One integer a row, in order of appearance. Rows that share any label share a code."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    rows = np.arange(len(labellings[0]))
+    first_alike = []
+    for labels in labellings:
+        codes = pd.factorize(np.asarray(labels, dtype=object))[0]
+        labelled = codes >= 0
+        first = rows[labelled][np.unique(codes[labelled], return_index=True)[1]]
+        linked = rows.copy()
+        linked[labelled] = first[codes[labelled]]
+        first_alike.append(linked)
+    ends = (np.tile(rows, len(first_alike)), np.concatenate(first_alike))
+    links = coo_array((np.ones(len(ends[0])), ends), shape=(len(rows), len(rows)))
+    return np.asarray(connected_components(links, directed=False)[1], dtype=np.intp)
 
 
 def channels_of(frame: pd.DataFrame) -> list[str]:

@@ -9,9 +9,11 @@ from scipy.stats import skew
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.pipeline import Pipeline
 
+from insplearn.assumptions import Assumption
 from insplearn.augmentation import Augmentation
 from insplearn.dataset import Dataset
 from insplearn.errors import InputError
+from insplearn.faults import no_exit
 from insplearn.features import Band
 from insplearn.inputs import Inputs, as_dataset
 from insplearn.spectrum import Array
@@ -50,6 +52,7 @@ class RecipeRegressor(RegressorMixin, BaseEstimator):
         self.augment = augment
         self.random_state = random_state
 
+    @no_exit("A part of the recipe")
     def fit(self, X: pd.DataFrame, y: ArrayLike) -> Self:
         target = np.asarray(y, dtype=float)
         if self.target_scale == "log" and target.min() <= 0:
@@ -67,6 +70,7 @@ class RecipeRegressor(RegressorMixin, BaseEstimator):
         """Predictions, and on request a spread that ranks them by doubt. It is not calibrated."""
         return self.predict_from(self.inputs_.transform(X), return_std)
 
+    @no_exit("A part of the recipe")
     def predict_from(self, inputs: Dataset, return_std: bool = False) -> Any:
         """The same, from what `inputs_` has made of the data."""
         with single_threaded_blas():
@@ -95,6 +99,11 @@ class RecipeRegressor(RegressorMixin, BaseEstimator):
     def parts_(self) -> list[Any]:
         """The fitted preprocessors, featurizers, selectors and model, in order."""
         return [step.part_ for _, step in self.pipeline_.steps[1:]]
+
+    @property
+    def assumptions_(self) -> list[Assumption]:
+        """What the parts say that they did without."""
+        return [each for part in self.parts_ for each in getattr(part, "assumptions_", ())]
 
     @property
     def bands_(self) -> dict[str, list[Band]]:

@@ -1,11 +1,13 @@
 """Which bands and conditions move a prediction, for one sample or over many."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from insplearn.assumptions import Assumption
 from insplearn.dataset import Dataset
 from insplearn.errors import InputError
 from insplearn.estimator import RecipeRegressor
@@ -32,6 +34,7 @@ class Explanation:
     bands: dict[str, list[Band]]
     table: Dataset
     is_log: bool
+    assumptions: Sequence[Assumption] = ()
 
     @property
     def importance(self) -> pd.Series:

@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from insplearn.assumptions import attached
+from insplearn.conventions import assumed_terms
 from insplearn.dataset import Dataset
 from insplearn.errors import InputError
 from insplearn.inputs import Inputs, numbers_in
 from insplearn.recipe import build_part
 from insplearn.registry import Registry
+from insplearn.screening import screened
 from insplearn.steps import AddFeatures
 from insplearn.task import has_all_spectra
 
@@ -37,6 +40,7 @@ def featurize(
     step = AddFeatures(build_part("featurizer", featurizer, parameters, seed, registry))
     targets = None if target is None else [target]
     data = data.with_roles(targets=targets, conditions=conditions, channels=channels, group=group)
+    data = screened(data)
     has_spectra = has_all_spectra(data)
     if not has_spectra.any():
         raise InputError("No sample has a spectrum in every channel. Name fewer with --channels.")
@@ -50,4 +54,4 @@ def featurize(
         features = step.measure_while_fitting(inputs.fit_transform(usable), None)
     table = features.set_axis(np.flatnonzero(has_spectra)).reindex(range(len(data)))
     table.insert(0, "sample", data.index.to_numpy())
-    return table
+    return attached(table, [*data.assumptions, *assumed_terms(usable)])

@@ -9,7 +9,7 @@ import pandas as pd
 
 from insplearn import extras as checks
 from insplearn.assumptions import Assumption
-from insplearn.checking import check
+from insplearn.checking import faults_of
 from insplearn.dataset import Dataset, numbers_of
 from insplearn.drift import check_drift
 from insplearn.errors import InputError, choose
@@ -145,8 +145,7 @@ def _baselines(
 def _assumptions(
     task: Task, fitted: RecipeRegressor, calibration: Calibration, coverage: float
 ) -> list[Assumption]:
-    found = [*check(task.data).faults(), *task.assumptions]
-    found += [each for part in fitted.parts_ for each in getattr(part, "assumptions_", ())]
+    found = [*faults_of(task), *task.assumptions, *fitted.assumptions_]
     if not calibration.supports(coverage):
         message = (
             f"There are too few independent samples for {coverage:.0%} intervals. "

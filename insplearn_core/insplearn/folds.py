@@ -6,14 +6,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from insplearn.dataset import Dataset
+from insplearn.dataset import Dataset, joined_codes
 from insplearn.errors import InputError
+from insplearn.labels import meant_labels
 
 __all__ = ["Codes", "codes_of", "evenly_spaced_rows", "random_folds", "splits"]
 
 Codes = NDArray[np.intp]
 
 MIN_INNER_GROUPS = 3
+FOUND_GROUP = "(specimen)"
 
 
 def codes_of(groups: ArrayLike | None, size: int) -> Codes:
@@ -49,8 +51,7 @@ def linked_groups(data: Dataset) -> Codes:
     if not spectra:
         return data.group_codes()
     inputs = zip(*spectra, *(data[name] for name in data.having("condition")), strict=True)
-    links = {"given": data.group_codes(), "copies": [hash(row) for row in inputs]}
-    return Dataset(links, roles={"given": "group", "copies": "group"}).group_codes()
+    return joined_codes([data.group_codes(), [hash(row) for row in inputs]])
 
 
 def inner_groups(data: Dataset) -> Codes:
@@ -61,7 +62,7 @@ def inner_groups(data: Dataset) -> Codes:
 
 def folds_from_column(data: Dataset, column: str) -> Codes:
     """The user's own folds, which must be complete and must not cut a group."""
-    folds = pd.factorize(data[column], sort=False)[0]
+    folds = pd.factorize(meant_labels(data[column], fill_down=False)[0], sort=False)[0]
     if (folds < 0).any():
         place = data.place_of(data.index[folds.argmin()])
         raise InputError(f'{place}: "{column}" is empty. Give every sample a fold.')
@@ -69,11 +70,13 @@ def folds_from_column(data: Dataset, column: str) -> Codes:
         raise InputError(f'"{column}" has one value only, so nothing can be held out.')
     groups = data.group_codes()
     first_row = np.unique(groups, return_index=True)[1][groups]
+    are_found = FOUND_GROUP in data.columns
+    remedy = ", or add --group none if they are no replicates" if are_found else ""
     for row in np.flatnonzero(folds != folds[first_row]):
         raise InputError(
             f'{data.place_of(data.index[row])} is in one group with "{data.index[first_row[row]]}"'
             f', but "{column}" puts them in different folds, which would flatter the score. '
-            "Keep each group in one fold."
+            f"Keep each group in one fold{remedy}."
         )
     return folds
 

@@ -1,11 +1,13 @@
 """A fitted model: predictions with intervals and a domain check, for one target or several."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from insplearn.arrivals import admitted
+from insplearn.assumptions import Assumption, attached, messages
 from insplearn.dataset import Dataset
 from insplearn.domain import DomainCheck
 from insplearn.errors import InputError, choose
@@ -18,7 +20,6 @@ from insplearn.intervals import DEFAULT_COVERAGE, Calibration
 from insplearn.recipe import Recipe
 from insplearn.registry import Registry
 from insplearn.spectrum import Array
-from insplearn.task import has_all_spectra
 from insplearn.threads import single_threaded_blas
 
 __all__ = ["Model", "TargetModel"]
@@ -65,26 +66,30 @@ class Model:
         return None if self.part_for(None).inputs.is_simulated else self.channels
 
     @property
-    def warnings(self) -> list[str]:
+    def assumptions(self) -> list[Assumption]:
         """What anyone who uses these predictions should be told."""
-        return self.notes + [part.verdict for part in self.targets.values() if not part.has_skill]
+        verdicts = [part.verdict for part in self.targets.values() if not part.has_skill]
+        return [Assumption("model", message) for message in self.notes + verdicts]
 
     def predict(
         self, data: pd.DataFrame, coverage: float = DEFAULT_COVERAGE, *, above: float | None = None
     ) -> pd.DataFrame:
         """One row a sample and target, in the order of `data`.
 
-        A sample that lacks a spectrum gets NaN, and says so in `reason`. With `above`, the column
-        `probability` is the chance that the target exceeds that value.
+        A sample without a spectrum that the model can take gets NaN, and says why in `reason`.
+        With `above`, the column `probability` is the chance that the target exceeds that value.
+        `notes` has what was assumed of each sample, and `attrs["assumptions"]` the whole list.
         """
         if above is not None and not np.isfinite(above):
             raise InputError(f"--above is {above}. Give a number, in the target's unit.")
-        data = as_dataset(data)
-        is_complete = self._complete_rows(data)
+        first = self.part_for(None)
+        data, refusals = admitted(as_dataset(data), first.training, first.domain)
+        assumptions = [*data.assumptions, *self.assumptions]
+        is_complete = refusals == ""
         complete = data if is_complete.all() else data[is_complete]
         tables = []
         for target, part in self.targets.items():
-            reasons = np.full(len(data), "a spectrum is missing", dtype=object)
+            reasons = refusals.copy()
             inputs = part.inputs.transform(complete)
             predicted, spread = part.estimator.predict_from(inputs, return_std=True)
             lower, upper = part.calibration.bounds(predicted, spread, coverage)
@@ -99,12 +104,18 @@ class Model:
             reasons[is_complete] = [a or b for a, b in zip(unlike, beyond, strict=True)]
             columns = {"sample": data.index.astype(str).array, "target": [target] * len(data)}
             columns |= dict(zip(found, numbers, strict=True))
-            tables.append(
-                pd.DataFrame(columns | {"in_domain": reasons == "", "reason": reasons}, copy=False)
-            )
-        if len(tables) == 1:
-            return tables[0]
-        return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
+            columns |= {"in_domain": reasons == "", "reason": reasons}
+            own = [
+                a
+                for a in part.estimator.assumptions_
+                if a.samples and data.index.isin(a.samples).any()
+            ]
+            assumptions += own
+            columns["notes"] = _notes_by_row(data.index, assumptions)
+            tables.append(pd.DataFrame(columns, copy=False))
+        if len(tables) > 1:
+            tables = [pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)]
+        return attached(tables[0], assumptions)
 
     def explain(
         self,
@@ -114,13 +125,17 @@ class Model:
     ) -> Explanation:
         """Explain one sample, or up to 200 spread over `data`, by default the training set."""
         part = self.part_for(target)
-        data = part.training if data is None else as_dataset(data)
-        data = data[self._complete_rows(data)]
+        if data is None:
+            data = part.training
+        else:
+            data, refusals = admitted(as_dataset(data), part.training, part.domain)
+            data = data[refusals == ""]
         if sample is not None:
             names = data.index.astype(str)
             data = data[names == choose(sample, names.unique(), "sample with all its spectra")]
         rows = evenly_spaced_rows(len(data), MAX_EXPLAINED_ROWS)
-        return explain(part.estimator, data.iloc[rows], part.target)
+        found = explain(part.estimator, data.iloc[rows], part.target)
+        return replace(found, assumptions=[*data.assumptions, *self.assumptions])
 
     def part_for(self, target: str | None) -> TargetModel:
         """The model of a target, by default the first."""
@@ -128,13 +143,14 @@ class Model:
             choose(target, self.targets, "target") if target else next(iter(self.targets))
         ]
 
-    def _complete_rows(self, data: Dataset) -> np.ndarray:
-        where = data.provenance.get("location", "The data")
-        columns = self.part_for(None).inputs.channel_columns(data)
-        is_complete = has_all_spectra(data, list(columns.values()))
-        if not is_complete.any():
-            raise InputError(f"{where}: no sample has every channel ({', '.join(self.channels)}).")
-        return is_complete
+
+def _notes_by_row(samples: pd.Index, assumptions: list[Assumption]) -> list[str]:
+    general = messages(each for each in assumptions if not each.samples)
+    own: dict[str, tuple[str, ...]] = {}
+    for each in assumptions:
+        own |= {sample: (*own.get(sample, ()), each.message) for sample in each.samples}
+    texts = {key: " ".join([*key, *general]) for key in {(), *own.values()}}
+    return [texts[own.get(str(sample), ())] for sample in samples]
 
 
 def train(

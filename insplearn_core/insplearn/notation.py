@@ -160,7 +160,9 @@ class Notation:
             if not (may_group and is_padded) and not (must_group and is_many):
                 return True
         elif must_group or (may_group and is_padded):
-            if must_group and is_many and not is_usual:
+            # Whole numbers that run up to 995 go on at 1,058.
+            runs_on = 1000 * min(small) < 2 * max(sizes) and all(s.is_integer() for s in sizes)
+            if must_group and is_many and (runs_on or not is_usual):
                 return False
         elif is_usual or (sizes and not may_group and not is_padded):
             return True

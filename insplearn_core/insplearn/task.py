@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from insplearn.assumptions import Assumption, messages
-from insplearn.conventions import settle
+from insplearn.conventions import assumed_terms
 from insplearn.dataset import Dataset, Role
 from insplearn.errors import InputError, choose, listing
 from insplearn.folds import (
@@ -21,6 +21,8 @@ from insplearn.folds import (
     splits,
 )
 from insplearn.inputs import Inputs, numbers_in
+from insplearn.screening import screened
+from insplearn.specimens import with_specimens
 from insplearn.spectrum import Array, Spectrum
 
 __all__ = ["MIN_SAMPLES", "Task", "assign_roles", "has_all_spectra", "make_task"]
@@ -94,29 +96,32 @@ def assign_roles(
 def make_task(
     data: Dataset, target: str, *, folds: str | None = None, n_folds: int = 5, seed: int = 0
 ) -> Task:
-    """Leave out the rows without a target or a spectrum, and assign the rest to folds."""
+    """Leave out the rows without a target or a sound spectrum, and assign the rest to folds."""
     if n_folds < 2 or not 0 <= seed < 2**32:
         raise InputError("--n-folds must be 2 or more, and --seed from 0 to 4294967295.")
-    y = numbers_in(data, target, empty_ok=True)
-    has_target, has_spectra = np.isfinite(y), has_all_spectra(data)
-    notes = [
-        Assumption(
-            "left-out",
-            f"Left out, without {what} ({np.sum(~present)}): {listing(data.index[~present])}.",
-        )
-        for what, present in ((f'"{target}"', has_target), ("a spectrum", has_spectra))
-        if not present.all()
-    ]
-    data, y = data[has_target & has_spectra], y[has_target & has_spectra]
+    has_target, had_spectra = (
+        np.isfinite(numbers_in(data, target, empty_ok=True)),
+        has_all_spectra(data),
+    )
+    notes = []
+    for what, present in ((f'"{target}"', has_target), ("a spectrum", had_spectra)):
+        if samples := tuple(map(str, data.index[~present])):
+            message = f"Left out, without {what} ({len(samples)}): {listing(samples)}."
+            notes.append(Assumption("left-out", message, samples))
+    data = screened(data[has_target & had_spectra])
+    data, notes = data[has_all_spectra(data)], [*data.assumptions, *notes]
+    y = numbers_in(data, target)
     if not MIN_SAMPLES <= len(data) <= MAX_SAMPLES:
         raise InputError(
             f'{len(data)} samples have "{target}" and every spectrum; a fit takes {MIN_SAMPLES} '
-            f"to {MAX_SAMPLES:,}. {' '.join(messages(notes))}"
+            f"to {MAX_SAMPLES:,}. {' '.join(messages(n for n in notes if n.kind == 'left-out'))}"
         )
     if np.ptp(y) == 0:
         raise InputError(f'"{target}" is {y[0]:g} in every row, so there is nothing to learn.')
     Inputs().fit(data)
-    notes += [note for c in data.having("channel") for note in settle(list(data[c]), c)[1]]
+    notes += assumed_terms(data)
+    data, found = with_specimens(data, y)
+    notes += found
     groups = linked_groups(data)
     if groups.max() == 0:
         raise InputError("All samples are one group, so none can be held out. Check --group.")
@@ -135,7 +140,7 @@ def make_task(
                 "The outer folds, which give the scores, keep groups whole.",
             )
         )
-    return Task(data, target, y, groups, assigned, [*data.assumptions, *notes])
+    return Task(data, target, y, groups, assigned, notes)
 
 
 def has_all_spectra(data: Dataset, channels: Sequence[str] | None = None) -> np.ndarray:

@@ -31,7 +31,7 @@ def test_with_shuffled_targets_no_recipe_reports_skill(films, name):
     data = films.assign(conductivity=np.random.default_rng(0).permutation(films["conductivity"]))
     result = insplearn.fit(data, recipe=shortened(name), n_folds=3)
     assert result.verdicts[0].startswith("No usable model")
-    assert result.model.warnings == result.verdicts
+    assert [each.message for each in result.model.assumptions] == result.verdicts
 
 
 @pytest.mark.parametrize("name", ["auto", "paper"])

@@ -45,7 +45,13 @@ class DataOptions:
     ] = None
     id_column: Annotated[str | None, Parameter(help="Column that names the samples.")] = None
     replicates: Annotated[
-        str | None, Parameter(help="What to do with a sample's repeated spectra: mean or keep.")
+        str | None,
+        Parameter(help="A sample's spectra: auto (the mean of true repeats), mean, first or keep."),
+    ] = None
+    worksheet: Annotated[str | None, Parameter(help="The tab of a workbook.")] = None
+    decimal: Annotated[
+        str | None,
+        Parameter(help="The sheet's decimal mark, where 1.500 is unclear: point or comma."),
     ] = None
     x_unit: Annotated[
         str | None,
@@ -59,12 +65,22 @@ class DataOptions:
         Parameter(help="Quantity of files that state none, such as transmittance-percent."),
     ] = None
 
-    def load(self, data: str, channels: Sequence[str] | None = None) -> "Dataset":
-        """Load DATA with these options. `channels` applies unless `--channels` is given."""
+    def load(
+        self, data: str, channels: Sequence[str] | None = None, writing: Iterable[Path | None] = ()
+    ) -> "Dataset":
+        """Load DATA with these options. `channels` applies unless `--channels` is given.
+
+        None of the files that the command is `writing` may be one that was read.
+        """
+        from insplearn.files import check_writable
         from insplearn.loading import load
 
         given: dict[str, Any] = vars(self) | {"channels": comma_list(self.channels) or channels}
-        return load(data, **given)
+        dataset = load(data, **given)
+        read = [data, dataset.provenance.get("location"), *dataset.provenance.get("files", ())]
+        if existing := [path for path in writing if path and path.exists()]:
+            check_writable(existing, overwrite=True, inputs=read)
+        return dataset
 
 
 NO_OPTIONS = DataOptions()
@@ -76,6 +92,19 @@ def comma_list(text: str | None) -> list[str] | None:
 
 def frame_text(table: "pd.DataFrame") -> str:
     return text_table(table.columns, table.itertuples(index=False))
+
+
+def with_sidecar(out: Path | None) -> list[Path]:
+    """A table whose columns are fixed, and the file beside it that says what was assumed."""
+    return [out, out.with_suffix(".assumptions.json")] if out else []
+
+
+def write_with_sidecar(out: Path, table: "pd.DataFrame") -> None:
+    from insplearn.files import all_or_none, write_csv, write_text
+
+    with all_or_none():
+        write_csv(out, table)
+        write_text(with_sidecar(out)[1], json.dumps(table.attrs["assumptions"], indent=1))
 
 
 def text_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 from insplearn.assumptions import as_json, messages
 from insplearn.cli import NO_OPTIONS, DataOptions, Outcome, comma_list, text_table
@@ -40,25 +41,26 @@ def check(
 
     page = out if out is None or out.suffix.lower() in (".html", ".htm") else out / "check.html"
     check_writable([page] if page else [], overwrite=overwrite)
-    dataset = options.load(data)
-    provenance = dataset.provenance
-    if provenance.get("averaged"):  # A mean would hide the replicate that is at fault.
-        dataset = replace(options, replicates="keep").load(data)
-        dataset.provenance = provenance
-    dataset = dataset.with_roles(
-        targets=[target] if target else None,
-        conditions=comma_list(conditions),
-        channels=comma_list(options.channels),
-    )
+    dataset = options.load(data, writing=[page])
+    roles: dict[str, Any] = {
+        "targets": [target] if target else None,
+        "conditions": comma_list(conditions),
+        "channels": comma_list(options.channels),
+    }
+    dataset, provenance = dataset.with_roles(**roles), dataset.provenance
     checkup = checking.check(dataset)
+    if any(each.kind == "average" for each in dataset.assumptions):
+        # A mean would hide the replicate that is at fault.
+        singles = replace(options, replicates="keep").load(data).with_roles(**roles)
+        singles.assumptions = dataset.assumptions
+        checkup = replace(checking.check(singles), assumptions=checkup.assumptions)
     if page:
         write_text(page, check_page(dataset, checkup))
 
     table = channel_table(checkup)
     lines = [headline(dataset, checkup), "", text_table(table.columns, table.to_numpy()), ""]
-    lines += messages(checkup.assumptions) + [
-        finding.message for finding in checkup.findings[:_LISTED_FINDINGS]
-    ]
+    findings = [finding.message for finding in checkup.findings[:_LISTED_FINDINGS]]
+    lines += dict.fromkeys(messages(checkup.assumptions) + findings)
     if len(checkup.findings) > _LISTED_FINDINGS:
         lines.append("The page and --json list the other findings.")
     lines.append(f"Wrote {page}." if page else "Add --out check.html for a plot of every channel.")

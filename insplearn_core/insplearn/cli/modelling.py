@@ -5,8 +5,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
-from insplearn.assumptions import messages
-from insplearn.cli import NO_OPTIONS, DataOptions, Outcome, comma_list, frame_text
+from insplearn.assumptions import as_json, messages
+from insplearn.cli import (
+    NO_OPTIONS,
+    DataOptions,
+    Outcome,
+    comma_list,
+    frame_text,
+    with_sidecar,
+    write_with_sidecar,
+)
 from insplearn.errors import InputError
 from insplearn.files import check_writable, write_csv, write_text
 
@@ -50,7 +58,8 @@ def fit(
         auto, paper, paper-expert, compact, pls, conditions, a Bayesian model such as
         bayesian-cnn, or a TOML file.
     group
-        Column whose equal values stay in one fold, such as the specimen.
+        Column whose equal values stay in one fold, such as the specimen. Replicates are found
+        without it, unless it is "none".
     folds
         Column that gives each sample's fold.
     n_folds
@@ -75,9 +84,9 @@ def fit(
     from insplearn.recipe import load_recipe
     from insplearn.result import result_paths
 
-    result_paths(out, overwrite=overwrite)
+    paths = result_paths(out, overwrite=overwrite)
     chosen = load_recipe(recipe)
-    dataset = options.load(data)
+    dataset = options.load(data, writing=paths)
     result = fitting.fit(
         dataset,
         target if target in dataset.columns else comma_list(target),
@@ -95,7 +104,7 @@ def fit(
         coverage=coverage,
         seed=seed,
     )
-    paths = result.save(out, overwrite=overwrite)
+    result.save(out, overwrite=overwrite)
     blocks = ["\n".join(result.verdicts)]
     for found in result.targets.values():
         blocks += [frame_text(found.score_table), "\n".join(found.findings)]
@@ -134,16 +143,15 @@ def predict(
     """
     from insplearn.storage import load_model
 
-    check_writable([out] if out else [], overwrite=overwrite)
+    check_writable([out] if out else [], overwrite=overwrite, inputs=[data, *_model_files(model)])
     loaded = load_model(model)
-    dataset = options.load(data, loaded.channels_to_read)
+    dataset = options.load(data, loaded.channels_to_read, [out])
     table = loaded.predict(dataset, coverage, above=above)
     if out:
         write_csv(out, table)
-    notes = [*dataset.provenance.get("notes", []), *loaded.warnings]
-    shown = table if len(loaded.targets) > 1 else table.drop(columns="target")
-    text = "\n".join([*notes, frame_text(shown)])
-    return Outcome({"predictions": table.to_dict("records"), "notes": notes}, text)
+    shown = table.drop(columns=["notes"] if len(loaded.targets) > 1 else ["notes", "target"])
+    text = "\n".join([*table.attrs["notes"], frame_text(shown)])
+    return Outcome({"predictions": table.to_dict("records"), **table.attrs}, text)
 
 
 def explain(
@@ -176,17 +184,18 @@ def explain(
     """
     from insplearn.storage import load_model
 
-    check_writable([out] if out else [], overwrite=overwrite)
+    check_writable([out] if out else [], overwrite=overwrite, inputs=[data, *_model_files(model)])
     loaded = load_model(model)
-    dataset = None if data is None else options.load(data, loaded.channels_to_read)
+    dataset = None if data is None else options.load(data, loaded.channels_to_read, [out])
     found = loaded.explain(dataset, sample, target)
-    headline = " ".join([*loaded.warnings, found.headline])
+    headline = " ".join([*messages(loaded.assumptions), found.headline])
     if out:
         from insplearn.report.drivers import explanation_report
 
         write_text(out, explanation_report(found, headline))
-    text = f"{headline}\n\n{frame_text(found.leading())}"
-    return Outcome(found.summary() | {"notes": loaded.warnings}, text)
+    of_data = messages(each for each in found.assumptions if each.kind != "model")
+    text = "\n".join([*of_data, headline, "", frame_text(found.leading())])
+    return Outcome(found.summary() | as_json(found.assumptions), text)
 
 
 def features(
@@ -228,8 +237,8 @@ def features(
     """
     from insplearn.featurizing import featurize
 
-    check_writable([out], overwrite=overwrite)
-    dataset = options.load(data)
+    check_writable(with_sidecar(out), overwrite=overwrite, inputs=[data])
+    dataset = options.load(data, writing=[out])
     table = featurize(
         dataset,
         featurizer,
@@ -240,12 +249,15 @@ def features(
         group=group,
         seed=seed,
     )
-    write_csv(out, table)
+    write_with_sidecar(out, table)
     names, missing = list(table.columns[1:]), int(table.isna().sum().sum())
-    notes = dataset.provenance.get("notes", [])
     text = f"Wrote {len(names)} features of {len(table)} samples to {out}; {missing} are missing."
     data_out = {"file": out, "features": names, "samples": len(table), "missing": missing}
-    return Outcome(data_out | {"notes": notes}, "\n".join([*notes, text]))
+    return Outcome(data_out | table.attrs, "\n".join([*table.attrs["notes"], text]))
+
+
+def _model_files(model: Path) -> list[Path]:
+    return [model, model / "model.insplearn"]
 
 
 def _setting(text: str) -> tuple[str, Any]:

@@ -2,7 +2,16 @@
 
 from pathlib import Path
 
-from insplearn.cli import NO_OPTIONS, DataOptions, Outcome, comma_list, frame_text
+from insplearn.assumptions import as_json, messages
+from insplearn.cli import (
+    NO_OPTIONS,
+    DataOptions,
+    Outcome,
+    comma_list,
+    frame_text,
+    with_sidecar,
+    write_with_sidecar,
+)
 from insplearn.files import all_or_none, check_writable, write_csv, write_text
 
 
@@ -57,9 +66,9 @@ def compare(
     """
     from insplearn import comparison
 
-    check_writable([out] if out else [], overwrite=overwrite)
+    check_writable(with_sidecar(out), overwrite=overwrite, inputs=[data])
     ranking = comparison.compare(
-        options.load(data),
+        options.load(data, writing=[out]),
         target,
         recipes=comma_list(recipes) or (),
         models=comma_list(models) or (),
@@ -73,8 +82,9 @@ def compare(
         seed=seed,
     )
     if out:
-        write_csv(out, ranking)
-    return Outcome({"ranking": ranking.to_dict("records")}, frame_text(ranking))
+        write_with_sidecar(out, ranking)
+    text = "\n".join([frame_text(ranking), *ranking.attrs["notes"]])
+    return Outcome({"ranking": ranking.to_dict("records"), **ranking.attrs}, text)
 
 
 def split(
@@ -120,7 +130,7 @@ def split(
     table_path, page_path = paths = [out / "split.csv", out / "split.html"]
     check_writable(paths, overwrite=overwrite)
     made = cluster_split(
-        options.load(data),
+        options.load(data, writing=paths),
         target,
         conditions=comma_list(conditions),
         group=group,
@@ -132,4 +142,5 @@ def split(
         write_csv(table_path, made.assignment)
         write_text(page_path, split_report(made))
     found = {"clusters": made.n_clusters, "ks": made.ks.to_dict("records"), "files": paths}
-    return Outcome(found, f"{split_verdict(made)}\n\n{frame_text(made.ks)}")
+    lines = [split_verdict(made), "", frame_text(made.ks), *messages(made.assumptions)]
+    return Outcome(found | as_json(made.assumptions), "\n".join(lines))

@@ -9,7 +9,14 @@ from scipy.stats import rankdata
 
 from insplearn.explanation import Explanation
 from insplearn.features import Band, spectra_in
-from insplearn.report.page import COLOURS, Picture, Section, drawing, render_page
+from insplearn.report.page import (
+    COLOURS,
+    Picture,
+    Section,
+    assumptions_section,
+    drawing,
+    render_page,
+)
 from insplearn.report.spectra import draw_spectra, label_spectral_axis
 from insplearn.spectrum import Array, convert_axis
 from insplearn.units import XUnit
@@ -22,9 +29,8 @@ _RAISES, _LOWERS = COLOURS[1], COLOURS[0]
 
 
 def explanation_report(explanation: Explanation, headline: str) -> str:
-    return render_page(
-        f"What drives {explanation.target}", headline, [drivers_section(explanation)]
-    )
+    sections = [drivers_section(explanation), *assumptions_section(explanation.assumptions)]
+    return render_page(f"What drives {explanation.target}", headline, sections)
 
 
 def drivers_section(explanation: Explanation, y: Array | None = None) -> Section:

@@ -6,7 +6,7 @@ from scipy.stats import gaussian_kde
 from insplearn.charts import Chart
 from insplearn.cluster_split import SETS, ClusterSplit
 from insplearn.report.accuracy import chart
-from insplearn.report.page import Picture, Section, drawing, render_page
+from insplearn.report.page import Picture, Section, assumptions_section, drawing, render_page
 
 _SIGNIFICANCE = 0.05
 _MAX_DENSITIES = 20
@@ -32,6 +32,7 @@ def split_report(split: ClusterSplit) -> str:
     sections = [
         Section("Clusters", pictures=[chart(elbow)]),
         Section("Balance", tables=[split.ks], pictures=densities),
+        *assumptions_section(split.assumptions),
     ]
     return render_page("Training, validation and test sets", split_verdict(split), sections)
 

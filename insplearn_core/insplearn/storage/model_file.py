@@ -128,7 +128,7 @@ class _Stored:
                 domain.reasons(self.training.iloc[:1])
                 if not self._drift(estimator) <= _TOLERANCE * np.abs(self.y).max():
                     raise cache.UnusableCacheError("it no longer gives the stored predictions")
-        except Exception as error:  # Whatever is wrong with a cache, the recipe can replace it.
+        except (Exception, SystemExit) as error:  # The recipe can replace any faulty cache.
             estimator, domain = train(model.recipe, model.seed, self.training, self.y, registry)
             model.notes.append(
                 f"The model of {self.name} was refitted from its recipe, because its cache was "

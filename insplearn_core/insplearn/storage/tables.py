@@ -1,5 +1,6 @@
 """A `Dataset` as JSON values and flat arrays."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,10 @@ from insplearn.dataset import Dataset, channels_of
 from insplearn.spectrum import Array, Spectrum, Sticks
 
 _LABELS = ("x_unit", "quantity", "modality", "name")
+# A model is passed around, so it says nothing of the computer or the folder that it came from.
+_KEPT = ("source", "synthetic", "target_scale")
+_OF_THE_FILES = ("file", "replicates")
+_PATH = re.compile(r"(?:^|[\s\"'=])(?:[/~]\w|[A-Za-z]:[/\\]|\\\\|\.\.?/)|[/\\][^/\\]*\.[A-Za-z]")
 
 
 def pack(data: Dataset) -> tuple[dict[str, Any], Array]:
@@ -27,13 +32,18 @@ def pack(data: Dataset) -> tuple[dict[str, Any], Array]:
 
     def describe(spectrum: Spectrum) -> dict[str, Any]:
         return {label: getattr(spectrum, label) for label in _LABELS} | {
+            "name": _without_folders(spectrum.name),
             "x": span_of(spectrum.x, shared=True),
             "y": span_of(spectrum.y, shared=False),
-            "metadata": spectrum.metadata,
+            "metadata": {
+                key: _without_folders(value) if isinstance(value, str) else value
+                for key, value in spectrum.metadata.items()
+                if key not in _OF_THE_FILES
+            },
             "sticks": spectrum.sticks and vars(spectrum.sticks),
         }
 
-    channels = channels_of(data)
+    channels, units = channels_of(data), data.provenance.get("units", {})
     columns = {
         name: [describe(cell) for cell in data[name]]
         if name in channels
@@ -45,9 +55,15 @@ def pack(data: Dataset) -> tuple[dict[str, Any], Array]:
         "channels": channels,
         "columns": columns,
         "roles": {name: role for name, role in data.roles.items() if name in columns},
-        "provenance": data.provenance,
+        "provenance": {key: data.provenance[key] for key in _KEPT if key in data.provenance}
+        | {"units": {name: units[name] for name in columns if name in units}},
     }
     return description, np.concatenate([np.empty(0), *pieces])
+
+
+def _without_folders(text: str) -> str:
+    """What follows the last folder, if the text holds a path. "1/cm" and a date hold none."""
+    return re.split(r"[/\\]", text)[-1] if _PATH.search(text) else text
 
 
 def unpack(description: dict[str, Any], values: Array) -> Dataset:

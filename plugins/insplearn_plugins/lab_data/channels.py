@@ -12,7 +12,8 @@ from typing import TypeVar
 
 from insplearn import InputError
 from insplearn.errors import listing
-from insplearn_plugins.lab_data.names import HASH, REPLICATE_WORDS, Entry
+from insplearn.labels import REPLICATE_WORDS
+from insplearn_plugins.lab_data.names import HASH, Entry
 from insplearn_plugins.lab_data.options import squashed
 
 UNNAMED = "spectrum"

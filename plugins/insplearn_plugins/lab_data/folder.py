@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from unicodedata import normalize
 
-from insplearn import InputError, Spectrum, read
+from insplearn import Assumption, InputError, Spectrum, read
 from insplearn.errors import listing
 from insplearn.progress import track
-from insplearn.reading import read_many
+from insplearn.reading import is_result_file, read_many
 from insplearn_plugins.lab_data.channels import (
     group_by_channel,
     pick_channels,
@@ -65,33 +65,41 @@ def _natural_order(entry: Entry) -> str:
 
 
 class Opener:
-    """Reads the entries of one source, and keeps the `notes` that the user should see."""
+    """Reads the entries of one source, and keeps the `assumptions` that this took."""
 
     def __init__(self, source: LabSource) -> None:
         self.source = source
-        self.notes: list[str] = []
+        self.assumptions: list[Assumption] = []
         self._results: dict[tuple[object, ...], list[Spectrum] | InputError] = {}
+
+    def leave_out(self, message: str) -> None:
+        self.assumptions.append(Assumption("left-out", message, option="--channels"))
 
     def spectra_in(self, path: Path, channel: str = "") -> list[Spectrum] | InputError:
         options = self.source.axis_options(channel)
         key = (path, *options.values())
         if key not in self._results:
             try:
-                self._results[key] = _of_samples(read(path, **options))
+                self._results[key] = read(path, **options)
             except InputError as error:
                 self._results[key] = error
         return self._results[key]
 
     def parts_of(self, entries: Sequence[Entry]) -> dict[Entry, list[Entry]]:
-        """One entry a spectrum, for each of these files that holds several or titles its one."""
+        """One entry a spectrum, for each of these files that holds several or titles its one.
+
+        A blank or reference is among them, since a sheet may name it as a sample.
+        """
         parts = {}
         with track("Looking inside files", len(entries)) as advance:
             for entry in entries:
                 spectra = self.spectra_in(entry.path)
-                if isinstance(spectra, list) and (len(spectra) > 1 or _title(spectra[0])):
+                own = _of_samples(spectra) if isinstance(spectra, list) else []
+                if isinstance(spectra, list) and (len(own) > 1 or _title(own[0])):
                     parts[entry] = [
                         Entry(entry.path, f"{entry.name}/{_title(s)}".rstrip("/"), s, part)
                         for part, s in enumerate(spectra)
+                        if len(own) > 1 or s in own
                     ]
                 advance()
         return parts
@@ -123,14 +131,14 @@ class Opener:
         if not any(entry.spectrum for entry in entries):
             with suppress(InputError):
                 paths = [entry.path for entry in entries]
-                return list(map(_of_samples, read_many(paths, **self.source.axis_options(channel))))
+                return read_many(paths, **self.source.axis_options(channel))
         return [self.spectra_in(entry.path, channel) for entry in entries]
 
     def _without_rare(self, groups: dict[str, list[Entry]]) -> dict[str, list[Entry]]:
         rare = rare_channels(groups)
         if rare:
             files = listing((entry.label for name in rare for entry in groups[name]), 6)
-            self.notes.append(
+            self.leave_out(
                 f"Few samples have files named {listing(rare)}, so these were left out: {files}. "
                 "Name a channel in --channels to use it."
             )
@@ -143,7 +151,7 @@ class Opener:
         for channel, group in groups.items():
             for entry, spectra in zip(group, self._spectra_of(group, channel), strict=True):
                 if isinstance(spectra, InputError):
-                    errors[channel].append(spectra)
+                    errors[channel] += [] if is_result_file(entry.path) else [spectra]
                 elif entry.spectrum or len(spectra) == 1:
                     entry.spectrum = spectra[entry.part]  # Now with its channel's options.
                     opened[channel].append(entry)
@@ -153,10 +161,12 @@ class Opener:
                     opened[channel] += _single_spectra(entry, spectra, is_titled)
         for channel in groups:
             if not opened[channel] and any(opened.values()) and not self.source.channels:
-                cause = errors.pop(channel)[0]
-                self.notes.append(f'The files named "{channel}" are not spectra: {cause}')
+                for cause in errors.pop(channel)[:1]:
+                    self.leave_out(f'The files named "{channel}" are not spectra: {cause}')
                 del opened[channel]
         _raise_any([error for found in errors.values() for error in found])
+        if not any(opened.values()):
+            raise InputError(f"{self.source.path} holds results of insplearn, and no spectra.")
         return opened, are_titles_channels
 
 
@@ -175,14 +185,15 @@ def _titles_differ(spectra: list[Spectrum] | InputError) -> bool:
         return False
     kinds = {
         tuple(w for w in words_of(_title(s)) if not w.isdigit() and w not in _GENERIC_TITLE_WORDS)
-        for s in spectra
+        for s in _of_samples(spectra)
     }
     return len(kinds) > 1
 
 
 def _single_spectra(entry: Entry, spectra: list[Spectrum], is_titled: bool) -> list[Entry]:
-    singles = [replace(entry, spectrum=s, part=part) for part, s in enumerate(spectra)]
-    for single, spectrum in zip(singles, spectra, strict=True) if is_titled else ():
+    own = set(_of_samples(spectra))
+    singles = [replace(entry, spectrum=s, part=i) for i, s in enumerate(spectra) if s in own]
+    for single, spectrum in zip(singles, _of_samples(spectra), strict=True) if is_titled else ():
         title = _title(spectrum).lower().replace(str(entry.sample).lower(), "|")
         single.rest, single.channel = f"{entry.rest}/{entry.channel or ''}/{title}", None
     return singles

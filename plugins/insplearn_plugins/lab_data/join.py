@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
+from unicodedata import normalize
 
 from insplearn import InputError
 from insplearn.errors import listing
@@ -17,7 +18,7 @@ from insplearn_plugins.lab_data.samples import is_id_title, likely_id_column
 
 _FILE_WORDS = re.compile(r"file[\s_]?name|files?|paths?|spectr(um|a)|csv")
 _SUFFIX = re.compile(r"\.[A-Za-z]\w*$|^[^A-Za-z]*[A-Za-z].*\.\d+$")
-_CHANNEL_TITLES = ("channel", "stage", "technique", "modality")
+CHANNEL_TITLES = ("channel", "stage", "technique", "modality")
 _MOST_FILES_SEARCHED = 500
 
 
@@ -41,19 +42,24 @@ def join_by_file_columns(
     """The join through columns whose cells are mostly names of files, if there are any."""
     by_name: dict[str, list[Entry]] = defaultdict(list)
     for file in files:
-        by_name[file.path.name.lower()].append(file)
+        by_name[normalize("NFC", file.path.name.lower())].append(file)
+    folders = {part.lower() for file in files for part in file.name.split("/")[:-1]}
     columns: dict[int, list[Entry | None]] = {}
     for column in range(len(table.header)):
         texts = table.texts(column)
         with_suffix = list(filter(_SUFFIX.search, texts))
         if with_suffix and 2 * len(with_suffix) > len(texts) - texts.count(""):
-            found = [_named_file(table, row, t, by_name, folder) for row, t in enumerate(texts)]
+            found = [
+                _named_file(table, row, text, by_name, folder, folders)
+                for row, text in enumerate(texts)
+            ]
+            _check_folders(table, texts, found, by_name)
             if any(found):
                 columns[column] = found
     if not columns:
         return None
     titles = list(map(squashed, table.header))
-    labels = [i for i, title in enumerate(titles) if title in _CHANNEL_TITLES]
+    labels = [i for i, title in enumerate(titles) if title in CHANNEL_TITLES]
     if id_column is None:
         others = [i for i in range(len(titles)) if i not in columns and i not in labels]
         id_column = likely_id_column(table, others)
@@ -86,30 +92,57 @@ def _rest_of(name: str, sample: str) -> str:
 
 
 def _named_file(
-    table: Table, row: int, text: str, by_name: dict[str, list[Entry]], folder: Path
+    table: Table,
+    row: int,
+    text: str,
+    by_name: dict[str, list[Entry]],
+    folder: Path,
+    folders: set[str],
 ) -> Entry | None:
-    """The file that a cell names. A path from another computer counts by its last parts."""
-    parts = [part.lower() for part in PureWindowsPath(text).parts]
+    """The file that a cell names. A path from another computer counts by its last parts, but
+    never finds a file in a folder of another name.
+    """
+    parts = [normalize("NFC", part.lower()) for part in PureWindowsPath(text).parts]
     if not parts:
         return None
-    candidates = by_name.get(parts[-1], [])
-    for depth in range(2, len(parts) + 1):
-        if len(candidates) > 1:
-            candidates = [
-                c
-                for c in candidates
-                if [p.lower() for p in c.path.parts[-depth:]] == parts[-depth:]
-            ]
     direct = folder / text.replace("\\", "/")
-    if len(parts) > 1 or len(candidates) > 1:
-        if len(text) < 255 and direct.is_file():
-            return Entry(direct, str(Path(text.replace("\\", "/")).with_suffix("")))
-        if len(candidates) > 1:
-            raise InputError(
-                f'{table.cells.path}, row {table.row_numbers[row]}: "{text}" could be '
-                f"{listing((c.path for c in candidates), 4)}. Put its folder in the cell too."
-            )
+    candidates = by_name.get(parts[-1], [])
+    if (len(parts) > 1 or len(candidates) > 1) and len(text) < 255 and direct.is_file():
+        return Entry(direct, str(Path(text.replace("\\", "/")).with_suffix("")))
+    depths = {}
+    for candidate in candidates:
+        own = candidate.name.lower().split("/")[:-1]
+        depth = min(len(own), len(parts) - 1)
+        beyond = parts[: -1 - depth]
+        if own[len(own) - depth :] == parts[-1 - depth : -1] and not folders & set(beyond[-1:]):
+            depths[candidate] = depth
+    candidates = [each for each, depth in depths.items() if depth == max(depths.values())]
+    if len(candidates) > 1:
+        raise InputError(
+            f'{table.cells.path}, row {table.row_numbers[row]}: "{text}" could be '
+            f"{listing((c.path for c in candidates), 4)}. Put its folder in the cell too."
+        )
     return candidates[0] if candidates else None
+
+
+def _check_folders(
+    table: Table, texts: list[str], found: list[Entry | None], by_name: dict[str, list[Entry]]
+) -> None:
+    """Stop where files of the right names lie only in other folders, or serve two of them."""
+    named_by: dict[Path, tuple[str, ...]] = {}
+    for row, (text, entry) in enumerate(zip(texts, found, strict=True)):
+        parts = tuple(part.lower() for part in PureWindowsPath(text).parts)
+        where = f'{table.cells.path}, row {table.row_numbers[row]}: "{text}"'
+        if entry and len(parts) > 1 and named_by.setdefault(entry.path, parts[-2:]) != parts[-2:]:
+            raise InputError(
+                f"{where} and a file of another folder could both be {entry.path}. Keep the files "
+                "in folders named as in the sheet."
+            )
+        if parts and not entry and parts[-1] in by_name and not any(found):
+            raise InputError(
+                f"{where} is not there, though {by_name[parts[-1]][0].path} is. If that is the "
+                "file, give its folder with --spectra."
+            )
 
 
 def join_by_names(

@@ -55,6 +55,7 @@ def _with_files_split(files: Sequence[Entry], opener: Opener) -> list[Entry]:
     several = opener.parts_of(files)
     for file in files:
         parts = several[file] if len(several.get(file, ())) > 1 else [file]
+        parts = [part for part in parts if not part.is_auxiliary] or parts
         for part in parts:
             if len(parts) > 1 and part.name == file.name:
                 part.name += f" [{part.part + 1}]"
@@ -69,7 +70,7 @@ def _with_channels(entries: list[Entry], opener: Opener) -> list[Entry]:
         entry.channel = max(named, key=len) if named else "_".join(measurement_words(entry.name))
     if wanted and set(wanted) <= {entry.channel for entry in entries}:
         if others := [entry.label for entry in entries if not entry.channel]:
-            opener.notes.append(
+            opener.leave_out(
                 f"Files not named {listing(wanted)} were left out: {listing(others, 6)}."
             )
         return [entry for entry in entries if entry.channel in wanted]

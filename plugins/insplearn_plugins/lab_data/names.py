@@ -13,27 +13,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from insplearn import InputError, Spectrum
+from insplearn.labels import REPLICATE_WORDS
 
 _UUID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 HASH = rf"(?<![0-9a-z])(?:{_UUID}|(?=[a-f]*\d)[0-9a-f]{{16,}})(?![0-9a-z])"
-REPLICATE_WORDS = frozenset(
-    [
-        "r",
-        "rep",
-        "repl",
-        "replicate",
-        "repeat",
-        "scan",
-        "spot",
-        "pos",
-        "position",
-        "point",
-        "meas",
-        "measurement",
-        "trial",
-        "copy",
-    ]
-)
 _TOKEN = re.compile(rf"{HASH}|\d+(?:\.\d+)?|[^\W\d_]+")
 _SAMPLE_WORDS = frozenset(["sample", "film", "specimen", "id", "no", "s"])
 _FIELD = re.compile(r"(\{\w*\}|\*+|\?)")
@@ -56,6 +39,10 @@ class Entry:
     rest: str = ""
     channel: str | None = None
     row: int | None = None
+
+    @property
+    def is_auxiliary(self) -> bool:
+        return bool(self.spectrum and self.spectrum.metadata.get("auxiliary"))
 
     @property
     def label(self) -> str:

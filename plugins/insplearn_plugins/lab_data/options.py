@@ -8,6 +8,7 @@ from pydantic import ValidationInfo, field_validator
 from insplearn.errors import InputError, choose, listing
 from insplearn.loading import Source
 from insplearn.registry import installed
+from insplearn.tables import Table, read_table
 from insplearn.units import Quantity, XUnit
 
 PerChannel = str | dict[str, str] | None
@@ -25,7 +26,9 @@ class LabSource(Source):
     path: Path
     channels: tuple[str, ...] | None = None
     id_column: str | None = None
-    replicates: Literal["mean", "keep"] = "mean"
+    replicates: Literal["auto", "mean", "first", "keep"] = "auto"
+    worksheet: str | None = None
+    decimal: str | None = None
     x_unit: PerChannel = None
     modality: PerChannel = None
     quantity: PerChannel = None
@@ -57,6 +60,9 @@ class LabSource(Source):
         if isinstance(value, dict):
             return {channel: choose(name, allowed, what) for channel, name in value.items()}
         return value and choose(value, allowed, what)
+
+    def table_at(self, path: Path) -> Table:
+        return read_table(path, worksheet=self.worksheet, decimal=self.decimal)
 
     def axis_options(self, channel: str = "") -> dict[str, Any]:
         """What the user said of this channel's axes, as keywords of `insplearn.read`."""

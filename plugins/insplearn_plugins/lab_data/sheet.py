@@ -8,15 +8,19 @@ from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
 
-from insplearn import Dataset, InputError
+from insplearn import Assumption, Dataset, InputError
 from insplearn.errors import choose, listing
+from insplearn.reading import is_result_file
 from insplearn.tables import TABLE_SUFFIXES, Table, parse_number, read_table
+from insplearn_plugins.lab_data.averaging import Row
 from insplearn_plugins.lab_data.folder import Opener, list_files
 from insplearn_plugins.lab_data.join import Join, join_by_file_columns, join_by_names
 from insplearn_plugins.lab_data.loose import name_samples
 from insplearn_plugins.lab_data.names import Entry, Pattern
+from insplearn_plugins.lab_data.namesakes import share_out
 from insplearn_plugins.lab_data.options import LabSource
-from insplearn_plugins.lab_data.samples import Row, assemble, is_id_title
+from insplearn_plugins.lab_data.samples import assemble, is_id_title
+from insplearn_plugins.lab_data.wide import axes_in, wide_dataset
 
 _AXIS_TITLE = re.compile(
     r"(?i)#wave|wave\s?(length|number)|raman.?shift|pixel|(energy|nm)\W*(ev\W*)?$"
@@ -50,11 +54,13 @@ class Sheet(LabSource):
     @_collector_paused()
     def load(self) -> Dataset:
         try:
-            table = read_table(self.path)
+            table = self.table_at(self.path)
         except InputError:
-            if self._is_spectrum_file():
+            if not self.worksheet and self._is_spectrum_file():
                 return self._without_sheet()
             raise
+        if not (self.spectra or self.pattern) and (axes := axes_in(table)):
+            return wide_dataset(self, table, axes)
         if self.id_column or not _is_axis_first(table) or not self._is_spectrum_file():
             return self._joined(table, *self._join(table))
         # A short run of rising numbers can also be samples, which then have files.
@@ -85,29 +91,32 @@ class Sheet(LabSource):
         rows_of: dict[str | None, list[Row]] = defaultdict(list)
         for row in rows.values():
             rows_of[row.sample].append(row)
+        assumptions = share_out(table, join)
         groups = opener.by_channel(join.entries)
         for channel, entries in groups.items():
             for entry in entries:
                 for row in rows_of[entry.sample] if entry.row is None else [rows[entry.row]]:
                     row.add(channel, entry.spectrum)
         id_title = table.names[join.id_column]
-        unmatched = [entry.label for entry in join.unmatched]
-        notes = opener.notes
+        unmatched = [
+            entry.label
+            for entry in join.unmatched
+            if not (entry.is_auxiliary or is_result_file(entry.path))
+        ]
+        assumptions += opener.assumptions
         if unmatched:
-            notes.append(f"Files without a sample ({len(unmatched)}): {listing(unmatched, 6)}.")
+            message = f"Files without a sample ({len(unmatched)}): {listing(unmatched, 6)}."
+            assumptions.append(Assumption("match", message, option="--pattern"))
         if nameless := [n for n, name in zip(table.row_numbers, ids, strict=True) if not name]:
-            notes.append(f'Rows with no "{id_title}" were left out: {listing(nameless)}.')
-        provenance = {
-            "source": "sheet",
-            "id_column": id_title,
-            "files_without_samples": unmatched,
-            "notes": notes,
-        }
+            message = f'Rows with no "{id_title}" were left out: {listing(nameless)}.'
+            assumptions.append(Assumption("left-out", message, option="--id-column"))
+        provenance = {"source": "sheet", "id_column": id_title, "files_without_samples": unmatched}
         return assemble(
             self,
             list(rows.values()),
             list(groups),
             provenance,
+            assumptions,
             table,
             range(len(table.header)),
             per_spectrum_columns=join.file_columns,
@@ -142,6 +151,8 @@ class SpectrumFiles(LabSource):
     def load(self) -> Dataset:
         is_folder = self.path.is_dir()
         files = list_files(self.path) if is_folder else [Entry(self.path, self.path.stem)]
+        if is_folder:
+            files = [file for file in files if not is_result_file(file.path)]
         if is_folder and (sheet := _sheet_among(files)):
             return Sheet.model_validate(dict(self) | {"path": sheet}).load()
         opener = Opener(self)
@@ -155,8 +166,9 @@ class SpectrumFiles(LabSource):
         for channel, group in groups.items():
             for entry in group:
                 rows[entry.sample].add(channel, entry.spectrum)
-        provenance = {"source": "spectrum-files", "notes": opener.notes}
-        return assemble(self, [r for r in rows.values() if r.spectra], list(groups), provenance)
+        filled = [row for row in rows.values() if row.spectra]
+        provenance = {"source": "spectrum-files"}
+        return assemble(self, filled, list(groups), provenance, opener.assumptions)
 
 
 def _is_axis_first(table: Table) -> bool:

@@ -2,19 +2,21 @@
 
 import re
 from collections import defaultdict
-from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from insplearn import Dataset, InputError, Spectrum
+from insplearn import Assumption, Dataset, InputError, Spectrum
 from insplearn.errors import choose, listing
+from insplearn.reading import is_result_file
 from insplearn.spectrum import Array
-from insplearn.tables import Table, is_blank, read_table
+from insplearn.tables import Table
+from insplearn_plugins.lab_data.averaging import Row
 from insplearn_plugins.lab_data.channels import UNNAMED
 from insplearn_plugins.lab_data.options import LabSource, squashed
-from insplearn_plugins.lab_data.samples import Row, assemble, likely_id_column
+from insplearn_plugins.lab_data.samples import assemble, likely_id_column
 
 _POSITION = re.compile(
     r"(?P<prefix>[^\W\d_]*)(?:(?<=\w)[\s_:.-]*)?(?P<x>[+−-]?\d[\d.,]*(?:e[+-]?\d+)?)"
@@ -22,8 +24,12 @@ _POSITION = re.compile(
     re.IGNORECASE,
 )
 _UNITS = {"nm": "nm", "ev": "eV", "cm-1": "cm-1", "cm⁻¹": "cm-1"}
-_SUMMARY_ROWS = ("total", "sum", "mean", "average", "median", "sd", "std", "stdev")
 _FEWEST_POINTS = 8
+# Two detectors of one instrument overlap by less than this share of either's range.
+_DETECTOR_OVERLAP = 0.25
+
+# For each channel: its columns, their positions, and the unit if the header gives one.
+Axes = dict[str, tuple[list[int], Array, str | None]]
 
 
 class WideTable(LabSource):
@@ -33,122 +39,128 @@ class WideTable(LabSource):
 
     @classmethod
     def recognises(cls, path: Path) -> bool:
-        try:
-            table = read_table(path)
-            axes = _axes(table)
-        except InputError:
-            return False
-        return bool(axes) and not _holds_spectra_in_columns(table, axes)
+        """That takes reading the table, so `Sheet` does it once for both, and hands it on."""
+        return False
 
     def load(self) -> Dataset:
-        table = read_table(self.path)
-        axes = _axes(table)
-        if not axes:
+        table = self.table_at(self.path)
+        if not (axes := axes_in(table)):
             raise InputError(
                 f"{self.path}: its header has no run of x positions, such as 400, 402."
             )
-        spectral = {column for columns, _, _ in axes.values() for column in columns}
-        plain = [i for i in range(len(table.header)) if i not in spectral]
-        if self.id_column:
-            names = [table.names[i] for i in plain]
-            id_column: int | None = table.names.index(choose(self.id_column, names, "column"))
-        else:
-            id_column = likely_id_column(table, plain)
-        ids = [""] * len(table.rows) if id_column is None else table.texts(id_column)
-        rows = [Row(name or f"row {table.row_numbers[i]}", i) for i, name in enumerate(ids)]
-        channels = self._picked(list(axes))
-        notes: list[str] = []
-        while len(rows) > 1 and rows[-1].sample.casefold().rstrip(":") in _SUMMARY_ROWS:
-            notes.append(f'The closing row "{rows.pop().sample}" is no sample, and was left out.')
-        for channel, found in channels.items():
-            columns, x, unit = axes[found]
-            options = self.axis_options(channel)
-            if unit and (unit, options["x_unit"]) != ("cm-1", "raman-shift"):
-                is_shift = unit == "cm-1" and options["modality"] == "raman"
-                options["x_unit"] = "raman-shift" if is_shift else unit
-            notes += self._fill(rows, channel, table, columns, x, options)
-        provenance = {
-            "source": "wide-table",
-            "id_column": None if id_column is None else table.names[id_column],
-            "notes": notes,
-        }
-        return assemble(self, rows, list(channels), provenance, table, plain)
-
-    def _picked(self, found: list[str]) -> dict[str, str]:
-        """The channels to give, each with the name that it has in the table."""
-        if self.channels and len(self.channels) == 1 and found == [UNNAMED]:
-            return {self.channels[0]: UNNAMED}
-        return {name: choose(name, found, "channel") for name in self.channels or found}
-
-    def _fill(
-        self,
-        rows: list[Row],
-        channel: str,
-        table: Table,
-        columns: list[int],
-        x: Array,
-        options: dict[str, Any],
-    ) -> list[str]:
-        order = np.argsort(x, kind="stable")
-        x, columns = x[order], [columns[i] for i in order]
-        x.flags.writeable = False  # Every spectrum then shares this one array.
-        gapped = []
-        for row in rows:
-            y = _values(table, row.position, columns)
-            present = np.isfinite(y)
-            if present.sum() < 2:
-                continue
-            if np.count_nonzero(np.diff(present, prepend=False, append=False)) > 2:
-                gapped.append(row.sample)
-            points = (x, y) if present.all() else (x[present], y[present])
-            name = f"{self.path}, row {table.row_numbers[row.position]} [{row.sample}]"
-            row.spectra[channel] = [Spectrum(*points, name=name, **options)]
-        if not any(channel in row.spectra for row in rows):
-            raise InputError(f"{self.path}: the cells below the x positions are all empty.")
-        note = f"Empty cells within a spectrum are bridged by a line, for: {listing(gapped)}."
-        return [note] if gapped else []
+        return wide_dataset(self, table, axes)
 
 
-def _axes(table: Table) -> dict[str, tuple[list[int], Array, str | None]]:
-    """For each channel: its columns, their positions, and the unit if the header gives one."""
-    runs: dict[str, list[tuple[int, re.Match[str]]]] = defaultdict(list)
+def wide_dataset(source: LabSource, table: Table, axes: Axes) -> Dataset:
+    spectral = {column for columns, _, _ in axes.values() for column in columns}
+    plain = [i for i in range(len(table.header)) if i not in spectral]
+    if source.id_column:
+        names = [table.names[i] for i in plain]
+        id_column: int | None = table.names.index(choose(source.id_column, names, "column"))
+    else:
+        id_column = likely_id_column(table, plain)
+    ids = [""] * len(table.rows) if id_column is None else table.texts(id_column)
+    rows = [Row(name or f"row {table.row_numbers[i]}", i) for i, name in enumerate(ids)]
+    if source.channels and len(source.channels) == 1 and list(axes) == [UNNAMED]:
+        channels = {source.channels[0]: UNNAMED}
+    else:
+        channels = {name: choose(name, axes, "channel") for name in source.channels or axes}
+    assumptions = []
+    for channel, found in channels.items():
+        columns, x, unit = axes[found]
+        _check_one_axis(table, columns, x)
+        options = source.axis_options(channel)
+        if unit and (unit, options["x_unit"]) != ("cm-1", "raman-shift"):
+            is_shift = unit == "cm-1" and options["modality"] == "raman"
+            options["x_unit"] = "raman-shift" if is_shift else unit
+        assumptions += _fill(rows, channel, table, columns, x, options)
+    provenance = {
+        "source": "wide-table",
+        "id_column": None if id_column is None else table.names[id_column],
+    }
+    return assemble(source, rows, list(channels), provenance, assumptions, table, plain)
+
+
+def axes_in(table: Table) -> Axes:
+    """The runs of positions in a header. None, if the samples are in the columns."""
+    runs: dict[tuple[str, str], list[tuple[int, str]]] = defaultdict(list)
     for column, title in enumerate(table.header):
         if match := _POSITION.fullmatch(title):
-            runs[squashed(match["prefix"])].append((column, match))
-    axes = {}
-    for prefix, run in runs.items():
-        if len(run) < _FEWEST_POINTS:
+            unit = _UNITS.get((match["unit"] or match["prefix"]).casefold(), "")
+            runs[squashed(match["prefix"]), unit].append((column, match["x"]))
+    axes: Axes = {}
+    for (prefix, unit), run in runs.items():
+        if len(run) < _FEWEST_POINTS or _is_below_samples(table, run[0][0]):
             continue
-        x = np.array(table.numbers([match["x"] for _, match in run], "the header"), dtype=float)
+        columns = [column for column, _ in run]
+        x = np.array(table.numbers([text for _, text in run], "the header"), dtype=float)
         # Columns such as t1 to t12 are numbered, not placed on an axis.
         is_numbered = prefix and len(x) < 50 and np.array_equal(x, np.arange(1, len(x) + 1))
-        steps = np.sign(np.diff(x))
-        if np.isfinite(x).all() and abs(steps.sum()) >= 0.7 * len(steps) and not is_numbered:
-            unit = _UNITS.get((run[0][1]["unit"] or prefix).casefold())
-            axes[prefix or UNNAMED] = ([column for column, _ in run], x, unit)
+        turns = np.count_nonzero(np.diff(np.sign(np.diff(x))))
+        is_ordered = abs(np.sign(np.diff(x)).sum()) >= 0.7 * (len(x) - 1) or 8 * turns < len(x) - 8
+        if np.isfinite(x).all() and is_ordered and not is_numbered:
+            has_twin = sum(own == prefix for own, _ in runs) > 1
+            name = "_".join(filter(None, [prefix, squashed(unit) if has_twin else ""]))
+            kept = _without_loners(columns, x)
+            axes[name or UNNAMED] = (columns[kept], x[kept], unit or None)
+    if axes and is_result_file(table.cells.path):
+        return {}
     return {UNNAMED: next(iter(axes.values()))} if len(axes) == 1 else axes
 
 
-def _holds_spectra_in_columns(table: Table, axes: dict[str, Any]) -> bool:
+def _is_below_samples(table: Table, first_column: int) -> bool:
     """Whether the header numbers the samples, and it is the first column that is an axis."""
-    columns = next(iter(axes.values()))[0]
     title = table.header[0].casefold()
-    return columns[0] <= 1 and bool(re.match(r"wave|raman|shift|energy|nm$|ev$|cm-1$|x$", title))
+    return first_column <= 1 and bool(re.match(r"wave|raman|shift|energy|nm$|ev$|cm-1$|x$", title))
 
 
-def _values(table: Table, position: int, columns: list[int]) -> Array:
-    row = table.rows[position]
-    texts = [row[column] for column in columns]
-    with suppress(ValueError):
-        y = np.array(texts, dtype=float)
-        if not np.isinf(y).any():
-            return y
-    place = f"row {table.row_numbers[position]}"
-    numbers = table.numbers(texts, place)
-    for column, text, number in zip(columns, texts, numbers, strict=True):
-        if number is None and not is_blank(text):
+def _without_loners(columns: list[int], x: Array) -> slice:
+    """A column at either end that stands apart, or out of order, is only titled by a number."""
+    direction = np.sign(np.median(np.diff(x)))
+    breaks = (np.diff(columns) > 1) | (np.sign(np.diff(x)) == -direction)
+    is_interleaved = breaks.mean() > 0.25
+    return slice(None) if is_interleaved else slice(int(breaks[0]), len(x) - int(breaks[-1]))
+
+
+def _check_one_axis(table: Table, columns: list[int], x: Array) -> None:
+    """Positions that start again belong to a second measurement."""
+    steps = np.sign(np.diff(x))
+    turns = [0, *np.flatnonzero(steps[1:] != steps[:-1]) + 1, len(steps)]
+    runs = [(start, stop) for start, stop in pairwise(turns) if stop - start >= _FEWEST_POINTS - 1]
+    for before, after in pairwise(runs):
+        first, second = (np.sort(x[list(run)]) for run in (before, after))
+        shared = min(first[1], second[1]) - max(first[0], second[0])
+        if shared > _DETECTOR_OVERLAP * min(np.ptp(first), np.ptp(second)):
             raise InputError(
-                f'{table.cells.path}, {place}: the cell under "{table.header[column]}" is '
-                f'"{text}", which is not a number. Correct it, or leave it empty.'
+                f"{table.cells.path}: its header has two axes, {first[0]:g} to {first[1]:g} and, "
+                f'from the column "{table.header[columns[after[0]]]}" on, {second[0]:g} to '
+                f"{second[1]:g}. Give each its own prefix, as in uv_400 and raman_400, to make "
+                "them channels, and then set --x-unit uv=nm,raman=raman-shift."
             )
-    return np.array(numbers, dtype=float)
+
+
+def _fill(
+    rows: list[Row],
+    channel: str,
+    table: Table,
+    columns: list[int],
+    x: Array,
+    options: dict[str, Any],
+) -> list[Assumption]:
+    order = np.argsort(x, kind="stable")
+    x, values = x[order], table.matrix([columns[i] for i in order])
+    x.flags.writeable = False  # Every spectrum then shares this one array.
+    gapped = []
+    for row, y in zip(rows, values, strict=True):
+        present = np.isfinite(y)
+        if present.sum() < 2:
+            continue
+        if np.count_nonzero(np.diff(present, prepend=False, append=False)) > 2:
+            gapped.append(row.sample)
+        points = (x, y) if present.all() else (x[present], y[present])
+        name = f"{table.cells.path}, row {table.row_numbers[row.position]} [{row.sample}]"
+        row.spectra[channel] = [Spectrum(*points, name=name, **options)]
+    if not any(channel in row.spectra for row in rows):
+        raise InputError(f"{table.cells.path}: the cells below the x positions are all empty.")
+    message = f"Empty cells within a spectrum are bridged by a line, for: {listing(gapped)}."
+    return [Assumption("reading", message, tuple(gapped))] if gapped else []

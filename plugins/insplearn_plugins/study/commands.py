@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from insplearn.assumptions import messages
 from insplearn.cli import NO_OPTIONS, DataOptions, Outcome, comma_list, frame_text, to_json
 from insplearn.errors import InputError
 from insplearn.files import all_or_none, check_writable, write_text
@@ -63,7 +64,7 @@ def stress(
 
     check_writable([out] if out else [], overwrite=overwrite)
     found = stressing.stress(
-        options.load(data),
+        options.load(data, writing=[out]),
         target,
         recipe=recipe,
         broadenings_ev=_numbers("--broadening-ev", broadening_ev, stressing.BROADENINGS_EV),
@@ -82,7 +83,8 @@ def stress(
 
         write_text(out, stress_report(found))
     tables = (found.instruments, found.learning_curve, found.labels)
-    return Outcome(found.summary(), "\n\n".join(frame_text(t) for t in tables if not t.empty))
+    blocks = [frame_text(table) for table in tables if not table.empty]
+    return Outcome(found.summary(), "\n\n".join([*blocks, *messages(found.assumptions)]))
 
 
 def study(

@@ -6,10 +6,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import LogLocator
 
+from insplearn.assumptions import messages
 from insplearn.dataset import Dataset
 from insplearn.report.accuracy import threshold_errors
 from insplearn.report.drivers import drivers_section
-from insplearn.report.page import COLOURS, Picture, Section, drawing, render_page
+from insplearn.report.page import (
+    COLOURS,
+    Picture,
+    Section,
+    assumptions_section,
+    drawing,
+    render_page,
+)
 from insplearn_plugins.study.protocols import Entry
 from insplearn_plugins.study.stressing import Stress
 from insplearn_plugins.study.studying import Study
@@ -24,6 +32,7 @@ _LOWEST_R2_SHOWN = -0.1
 
 def stress_report(found: Stress) -> str:
     sections = _checks({found.recipe: found.instruments}, found.learning_curve, found.labels)
+    sections += assumptions_section(found.assumptions)
     headline = f"How the recipe {found.recipe} holds up on held-out samples."
     return render_page(f"Stress tests for {found.target}", headline, sections)
 
@@ -38,7 +47,7 @@ def study_report(found: Study) -> str:
     pictures = [_parity(best), threshold_errors(best.thresholds, best.task.target)]
     by_recipe = dict(iter(found.instruments.groupby("recipe", sort=False)))
     sections = [
-        Section("The data", found.data.provenance.get("notes", []), [], [_histograms(found.data)]),
+        Section("The data", messages(found.best.task.assumptions), [], [_histograms(found.data)]),
         Section("Accuracy", [method, _PAPER], [], pictures),
         *(
             Section(f"{target}, with {protocol} held out", [], [table.iloc[:, 2:]])

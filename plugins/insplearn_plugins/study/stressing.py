@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from insplearn.assumptions import Assumption, as_json
 from insplearn.dataset import Dataset
 from insplearn.errors import InputError, choose
 from insplearn.extras import smaller_parts
@@ -34,9 +35,11 @@ class Stress:
     instruments: pd.DataFrame
     learning_curve: pd.DataFrame
     labels: pd.DataFrame
+    assumptions: list[Assumption]
 
     def summary(self) -> dict[str, Any]:
-        return {k: v if isinstance(v, str) else v.to_dict("records") for k, v in vars(self).items()}
+        tables = {k: v.to_dict("records") for k, v in vars(self).items() if hasattr(v, "to_dict")}
+        return {"recipe": self.recipe, "target": self.target} | tables | as_json(self.assumptions)
 
 
 def stress(
@@ -77,6 +80,7 @@ def stress(
         instrument_scores(task, instruments, held),
         learning_curve(refits, chosen, task, shares, held[0]),
         label_scores(refits, chosen, task, other) if other else pd.DataFrame(),
+        task.assumptions,
     )
 
 

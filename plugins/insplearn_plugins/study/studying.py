@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from insplearn.assumptions import as_json
 from insplearn.dataset import Dataset
 from insplearn.errors import InputError
 from insplearn.explanation import Explanation, explain
@@ -70,6 +71,7 @@ class Study:
             "scores": [entry.row for entry in self.entries],
             **{name: table.to_dict("records") for name, table in tables.items()},
             "bands": self.bands and self.bands.summary()["drivers"],
+            **as_json(self.best.task.assumptions),
         }
 
 

@@ -29,7 +29,7 @@ def test_samples_and_channels_are_found_from_the_names(lab, layout, samples):
     data = load(lab.sheet(samples))
     assert list(data.index) == samples
     assert lab.levels(data) == {"pre": [0, 1, 2], "post": [0.5, 1.5, 2.5]}
-    assert data.provenance["notes"] == []
+    assert data.assumptions == []
 
 
 @pytest.mark.parametrize("samples", [LETTERED, NUMBERED])
@@ -48,12 +48,12 @@ def test_samples_and_channels_are_found_from_the_names(lab, layout, samples):
 def test_replicates_are_averaged_or_kept(lab, names, samples):
     for i, sample in enumerate(samples):
         for n, name in enumerate(names):
-            lab.spectrum(name.format(s=sample) + ".csv", i + n)
+            lab.spectrum(name.format(s=sample) + ".csv", i + n / 10)
     sheet = lab.sheet(samples)
-    assert lab.levels(load(sheet)) == {"spectrum": [0.5, 1.5, 2.5]}
+    assert lab.levels(load(sheet)) == {"spectrum": [0.05, 1.05, 2.05]}
     kept = load(sheet, replicates="keep")
     assert list(kept.index) == [sample for sample in samples for _ in names]
-    assert sorted(lab.levels(kept)["spectrum"][2:4]) == [1, 2]
+    assert sorted(lab.levels(kept)["spectrum"][2:4]) == [1, 1.1]
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_different_measurements_are_never_averaged(lab, names, channels):
 def test_transmittance_replicates_average_as_their_absorbances_do(lab):
     for name, level in (("S1_1", 10), ("S1_2", 40)):
         lab.spectrum(f"{name}.csv", level)
-    data = load(lab.sheet(["S1"]), quantity="transmittance-percent")
+    data = load(lab.sheet(["S1"]), quantity="transmittance-percent", replicates="mean")
     assert lab.levels(data) == {"spectrum": [20]}
 
 
@@ -156,7 +156,7 @@ def test_earlier_results_and_stray_files_change_nothing(lab):
     data = load(lab.sheet(samples))
     assert lab.levels(data) == {"spectrum": [0, 1, 2, 3, 4]}
     assert data.provenance["files_without_samples"] == []
-    assert "S1_old.csv" in " ".join(data.provenance["notes"])
+    assert "S1_old.csv" in " ".join(each.message for each in data.assumptions)
 
 
 def test_an_unreadable_spectrum_is_an_error_that_names_it(lab):
@@ -207,10 +207,10 @@ def test_columns_of_file_names_are_channels_with_their_own_units(lab):
 
 
 def test_rows_that_differ_only_in_their_file_are_one_sample(lab):
-    for level, name in enumerate(["red.csv", "green.csv", "blue.csv"]):
+    for level, name in [(0, "red.csv"), (0.01, "green.csv"), (2, "blue.csv")]:
         lab.spectrum(name, level)
     sheet = lab.text("sheet.csv", "sample,file,y\nA,red.csv,5\nB,blue.csv,6\nA,green.csv,5\n")
-    assert lab.levels(load(sheet)) == {"spectrum": [0.5, 2]}
+    assert lab.levels(load(sheet)) == {"spectrum": [0.005, 2]}
 
 
 def test_cells_become_numbers_where_they_are_and_keep_their_row(lab):
@@ -248,7 +248,7 @@ def test_a_wanted_channel_matches_files_that_name_none_but_not_another(lab):
     [
         ({"x_unit": "furlong"}, 'no unit "furlong"'),
         ({"x_unit": "ir=cm-1"}, "names the channel ir"),
-        ({"replicates": "median"}, "'mean' or 'keep'"),
+        ({"replicates": "median"}, "'first' or 'keep'"),
         ({"pattern": "*.csv"}, "needs {sample}"),
         ({"pattern": "x{sample}.csv"}, "no file in"),
         ({"id_column": "smaple"}, 'Did you mean "sample"'),
@@ -268,3 +268,9 @@ def test_the_published_pbttt_folder_loads_as_it_is(shared):
     for number, (name, spectrum) in enumerate(data["postdope"].items(), 1):
         assert name in spectrum.name and f"Postdope_Sample{number}" in spectrum.name
     assert number == 128
+
+
+def test_a_blank_is_a_sample_only_if_the_sheet_names_it(lab):
+    path = lab.spectrum("all.csv", 0, 1, 2, header="Wavelength (nm),Blank,S1,S2")
+    assert lab.levels(load(path)) == {"spectrum": [1, 2]}
+    assert lab.levels(load(lab.sheet(["Blank", "S1", "S2"]))) == {"spectrum": [0, 1, 2]}

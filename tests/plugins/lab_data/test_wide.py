@@ -46,8 +46,8 @@ def test_prefixes_are_channels(lab):
 
 
 def test_repeated_rows_are_replicates(lab):
-    path = lab.text("wide.csv", wide(rows=[("A", 1), ("B", 5), ("A", 2)]))
-    assert lab.levels(load(path)) == {"spectrum": [1.9005, 5.4005]}
+    path = lab.text("wide.csv", wide(rows=[("A", 1), ("B", 5), ("A", 1.0002)]))
+    assert lab.levels(load(path)) == {"spectrum": [1.4006, 5.4005]}
     assert list(load(path, replicates="keep").index) == ["A", "B", "A"]
 
 
