@@ -27,8 +27,16 @@ def model(request):
 
 @pytest.mark.parametrize(
     ("y", "baseline"),
-    [(50, 0.06), (50, 0), (50, 1.05), (50, 0.05 + 0.02 * SLOPE), (50, 0.05 + 0.03 * SLOPE**2)]
-    + [(150, 0.05), (130, 0.05), (75, 0.075)],
+    [
+        (50, 0.06),
+        (50, 0),
+        (50, 1.05),
+        (50, 0.05 + 0.02 * SLOPE),
+        (50, 0.05 + 0.03 * SLOPE**2),
+        (150, 0.05),
+        (130, 0.05),
+        (75, 0.075),
+    ],
 )
 def test_a_changed_spectrum_is_covered_or_out_of_domain(model, y, baseline):
     table = model.predict(samples(np.full(20, y), baseline, seed=1))
