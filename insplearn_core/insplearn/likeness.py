@@ -8,7 +8,7 @@ import numpy as np
 
 from insplearn.grid import Grid
 from insplearn.spectrum import Array, Spectrum
-from insplearn.units import RATIOS
+from insplearn.units import RATIOS, XUnit
 
 __all__ = ["commonest", "heights", "on_one_axis", "shapes"]
 
@@ -24,7 +24,7 @@ def commonest(values: Iterable[Any]) -> Any:
 
 def on_one_axis(spectra: Sequence[Spectrum]) -> list[Spectrum]:
     """In their commonest unit. Any unit will do for comparing spectra that state none."""
-    unit = commonest(spectrum.x_unit for spectrum in spectra) or "nm"
+    unit: XUnit = commonest(spectrum.x_unit for spectrum in spectra) or "nm"
     return [s.to(unit) if s.x_unit else s.replace(x_unit=unit) for s in spectra]
 
 

@@ -100,7 +100,7 @@ def without_zero_ends(spectrum: Spectrum) -> Spectrum:
     if (y[0] and y[-1]) or spectrum.sticks is not None:
         return spectrum
     filled = np.flatnonzero(y)
-    if len(filled) < _EDGE_POINTS:
+    if len(filled) < _FEWEST_ZEROS:
         return spectrum
     first, last = filled[0], filled[-1] + 1
     start = first if _is_padded(first, y[first:last]) else 0

@@ -50,7 +50,9 @@ def test_copies_and_short_scans_are_named(films):
     change(films, "film002", y=spectrum.y)
     change(films, "film003", x=spectrum.x[:100], y=spectrum.y[:100])
     assert found(films) == [("short", "film003"), ("duplicated", "film001", "film002")]
-    assert check(films).sentences()[1] == 'Duplicated spectra in "postanneal": film001 = film002.'
+    assert (
+        check(films).faults()[1].message == 'Duplicated spectra in "postanneal": film001 = film002.'
+    )
 
 
 def test_a_second_kind_of_material_is_not_outlying(films):

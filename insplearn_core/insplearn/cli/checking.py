@@ -49,7 +49,7 @@ def check(
     }
     dataset, provenance = dataset.with_roles(**roles), dataset.provenance
     checkup = checking.check(dataset)
-    if any(each.kind == "average" for each in dataset.assumptions):
+    if any(each.option == "--replicates" for each in dataset.assumptions):
         # A mean would hide the replicate that is at fault.
         singles = replace(options, replicates="keep").load(data).with_roles(**roles)
         singles.assumptions = dataset.assumptions

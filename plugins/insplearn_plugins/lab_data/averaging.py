@@ -60,7 +60,8 @@ def combined(
 def _screened(parts: list[list[Row]], replicates: str) -> tuple[list[Row | None], list[Assumption]]:
     """Each set of rows as one, less its faulty spectra. `None` where the rows must stay apart."""
     rows = [_merged(own) for own in parts]
-    apart, assumptions = set(), []
+    apart: set[int] = set()
+    assumptions: list[Assumption] = []
     for channel in dict.fromkeys(channel for row in rows for channel in row.spectra):
         if replicates == "first" or all(len(row.spectra.get(channel, ())) < 2 for row in rows):
             continue
@@ -110,7 +111,8 @@ def _drop_unfit(rows: list[Row], channel: str, assumptions: list[Assumption]) ->
         if kept := [spectrum for spectrum in spectra if spectrum not in causes]:
             for spectrum in (spectrum for spectrum in spectra if spectrum in causes):
                 message = f"{spectrum.label} {causes[spectrum]}, and was left out of the average."
-                assumptions.append(Assumption("left-out", message, (rows[position].sample,)))
+                samples = (rows[position].sample,)
+                assumptions.append(Assumption("left-out", message, samples, "--replicates"))
             spectra[:] = kept
             sound.append(position)
     return sound

@@ -14,6 +14,7 @@ from insplearn.progress import track
 from insplearn.reading import is_result_file, read_many
 from insplearn_plugins.lab_data.channels import (
     group_by_channel,
+    measurement_words,
     pick_channels,
     rare_channels,
     words_of,
@@ -106,6 +107,14 @@ class Opener:
 
     def by_channel(self, entries: Sequence[Entry]) -> dict[str, list[Entry]]:
         """The wanted channels, each with one entry a spectrum."""
+        groups = self._wanted_channels(entries)
+        is_guessed = not self.source.channels and any(entry.channel is None for entry in entries)
+        if is_guessed and len(groups) > 1 and not all(map(measurement_words, groups)):
+            message = f"The words {listing(groups)} in the names were taken for channels."
+            self.assumptions.append(Assumption("match", message, option="--channels"))
+        return groups
+
+    def _wanted_channels(self, entries: Sequence[Entry]) -> dict[str, list[Entry]]:
         wanted = self.source.channels
         groups = group_by_channel(entries)
         if wanted:
@@ -186,6 +195,7 @@ def _titles_differ(spectra: list[Spectrum] | InputError) -> bool:
     kinds = {
         tuple(w for w in words_of(_title(s)) if not w.isdigit() and w not in _GENERIC_TITLE_WORDS)
         for s in _of_samples(spectra)
+        if _title(s)
     }
     return len(kinds) > 1
 

@@ -54,7 +54,12 @@ def judge(sets: Sequence[Sequence[Spectrum]]) -> Verdict:
     signal = float(np.median(rows.std(axis=1)))
     is_declared = _DECLARED.search(Path(sets[repeated[0]][-1].label).name.lower())
     least = max((_OF_ALL if is_declared else _SERIES) * raw.between, _SLIGHT / 2 * signal)
-    if _is_series(raw, repeated, least):
+    count = Counter(len(sets[i]) for i in repeated).most_common(1)[0][0]
+    alike = np.array([raw.sets[i] for i in repeated if len(sets[i]) == count])
+    if _has_foreign_place(alike, raw.between):
+        cause = "some agree, and others lie as far from them as different samples do"
+        return Verdict(unlike=dict.fromkeys(repeated, cause))
+    if _is_series(alike, raw, least):
         cause = "they change alike from one to the next, as a series, batches or other columns do"
         return Verdict(unlike=dict.fromkeys(repeated, cause))
     if raw.is_tight or shape.is_tight:
@@ -91,7 +96,7 @@ def _is_stray(position: int, raw: "_View", shape: "_View") -> np.ndarray:
     """Each member that is far from its set, or fairly far and much nearer another sample."""
     is_far = raw.from_centre[position] > raw.reach(_TIMES_USUAL * raw.usual)
     is_odd = shape.from_centre[position] > shape.reach(_TIMES_WIDE * shape.wide)
-    for member in np.flatnonzero(is_odd & ~is_far):
+    for member in np.flatnonzero(is_odd & ~is_far).tolist():
         is_far[member] = shape.is_nearer_another(position, member)
     return is_far
 
@@ -158,14 +163,21 @@ def _is_noise(differences: Array) -> np.ndarray:
     return np.sqrt(np.mean(differences**2, axis=1)) <= _TIMES_NOISE * noise_levels(differences)
 
 
-def _is_series(view: _View, repeated: list[int], least: float) -> bool:
+def _has_foreign_place(sets: Array, between: float) -> bool:
+    """Whether every set has true repeats, and at the same places a scan of something else."""
+    if len(sets) < _FEW_SETS or not 2 < sets.shape[1] <= _MOST_COMPARED:
+        return False
+    apart = np.median([pdist(members) for members in sets[:_MOST_COMPARED]], axis=0)
+    least = max(2 * _TIMES_USUAL * apart.min(), _OF_ALL * between * np.sqrt(sets.shape[2]))
+    return bool(apart.max() > least)
+
+
+def _is_series(sets: Array, view: _View, least: float) -> bool:
     """Whether a spectrum's place in its set moves it by `least`: alike in all sets, or steadily.
 
     True repeats from two days differ a little alike too, but that is not most of their spread.
     """
-    count = Counter(len(view.sets[i]) for i in repeated).most_common(1)[0][0]
-    members = np.array([view.sets[i] for i in repeated if len(view.sets[i]) == count])
-    members -= members.mean(axis=1, keepdims=True)
+    count, members = sets.shape[1], sets - sets.mean(axis=1, keepdims=True)
     common = members.mean(axis=0)
     explained, total = len(members) * np.sum(common**2), np.sum(members**2)
     if len(members) > 1 and total > 0:

@@ -93,7 +93,9 @@ def assemble(
             provenance["units"] |= {name: unit} if (unit := table.unit(i)) else {}
         provenance["rows"] = {r.sample: table.row_numbers[r.position] for r in reversed(rows)}
     for channel in channels:
-        data[channel] = np.array([(r.spectra.get(channel) or [None])[0] for r in rows], object)
+        data[channel] = np.array(
+            [next(iter(r.spectra.get(channel, ())), None) for r in rows], object
+        )
     index = pd.Index([row.sample for row in rows], dtype=object)
     dataset = Dataset(
         {name: pd.Series(v, index=index, dtype=v.dtype) for name, v in data.items()},

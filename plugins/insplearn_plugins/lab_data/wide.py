@@ -157,9 +157,9 @@ def _fill(
             continue
         if np.count_nonzero(np.diff(present, prepend=False, append=False)) > 2:
             gapped.append(row.sample)
-        points = (x, y) if present.all() else (x[present], y[present])
+        axis, kept = (x, y) if present.all() else (x[present], y[present])
         name = f"{table.cells.path}, row {table.row_numbers[row.position]} [{row.sample}]"
-        row.spectra[channel] = [Spectrum(*points, name=name, **options)]
+        row.spectra[channel] = [Spectrum(axis, kept, name=name, **options)]
     if not any(channel in row.spectra for row in rows):
         raise InputError(f"{table.cells.path}: the cells below the x positions are all empty.")
     message = f"Empty cells within a spectrum are bridged by a line, for: {listing(gapped)}."

@@ -78,10 +78,12 @@ def test_times_in_the_names_are_no_repeats_however_alike_the_spectra(bench, lab)
 
 
 @pytest.mark.parametrize("count", [4, 12, 40])
-def test_other_samples_of_the_same_names_are_not_averaged_in(bench, lab, count):
+@pytest.mark.parametrize("scans", [[""], ["a", "b"]])
+def test_other_samples_of_the_same_names_are_not_averaged_in(bench, lab, count, scans):
     for folder in ("2026-01-05", "2026-02-09"):
         for sample, amount in bench.amounts(count).items():
-            bench.scan(f"{folder}/{sample}", amount)
+            for scan in scans:
+                bench.scan(f"{folder}/{sample}{scan}", amount)
     with pytest.raises(InputError, match="do not look like repeats"):
         load(lab.sheet(bench.amounts(count)))
 
