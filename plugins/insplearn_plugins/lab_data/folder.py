@@ -41,12 +41,13 @@ def list_files(folder: Path, skip: Path | None = None) -> list[Entry]:
     entries, visited = [], set()
     for root, folders, names in os.walk(folder, followlinks=True):
         here = Path(root)
-        if (real := here.resolve()) in visited:
+        status = here.stat()
+        if (real := (status.st_dev, status.st_ino or root)) in visited:
             folders.clear()
             continue
         visited.add(real)
         folders[:] = sorted(f for f in folders if f[0] != "." and f not in _NOT_DATA_FOLDERS)
-        prefix = "".join(f"{part}/" for part in here.relative_to(folder).parts)
+        prefix = "".join(f"{part}/" for part in here.parts[len(folder.parts) :])
         for name in sorted(names):
             path = here / name
             is_skipped = skip and name == skip.name and path.resolve() == skip.resolve()

@@ -21,11 +21,13 @@ _LONGEST_CELL = 60
 
 def share_out(table: Table, join: Join) -> list[Assumption]:
     """Give each file to the rows whose cells its path repeats, as batch1/S1.csv repeats batch1."""
-    if len({entry.rest for entry in join.entries}) < 2 or join.file_columns:
-        return []
     rows_of: dict[str | None, list[int]] = defaultdict(list)
     for row, sample in enumerate(table.texts(join.id_column)):
         rows_of[sample].append(row)
+    are_unique = all(len(rows) == 1 for rows in rows_of.values())
+    places = {e.rest.rpartition("/")[0] if are_unique else e.rest for e in join.entries}
+    if len(places) < 2 or join.file_columns:
+        return []
     files_of: dict[str | None, list[Entry]] = defaultdict(list)
     for entry in join.entries:
         files_of[entry.sample].append(entry)
