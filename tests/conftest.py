@@ -8,6 +8,7 @@ from hypothesis import settings
 
 import insplearn
 from insplearn.cli.main import main
+from insplearn.registry import installed
 
 os.environ["INSPLEARN_TRACEBACK"] = "1"
 # The tests run side by side, one to a core.
@@ -81,6 +82,14 @@ def cli(capsys):
         return Run(status, json.loads(captured.out), captured.err)
 
     return run
+
+
+@pytest.fixture
+def registry():
+    """The installed plugins, to which a test may add its own."""
+    installed.cache_clear()
+    yield installed()
+    installed.cache_clear()
 
 
 @pytest.fixture(scope="session")

@@ -3,12 +3,11 @@
 import numpy as np
 
 from insplearn.assumptions import Assumption
-from insplearn.dataset import Dataset
+from insplearn.dataset import Dataset, has_all_spectra
 from insplearn.domain import DomainCheck
 from insplearn.errors import InputError, listing
 from insplearn.screening import cleaned
 from insplearn.spectrum import Spectrum
-from insplearn.task import has_all_spectra
 
 
 def admitted(data: Dataset, training: Dataset, domain: DomainCheck) -> tuple[Dataset, np.ndarray]:

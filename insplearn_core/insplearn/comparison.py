@@ -16,7 +16,6 @@ from insplearn.dataset import Dataset
 from insplearn.metrics import beats, score, score_spread
 from insplearn.progress import track
 from insplearn.recipe import Recipe, load_recipe
-from insplearn.registry import Registry
 from insplearn.target_scale import without_stray_zeros
 from insplearn.task import Task, assign_roles, make_task
 from insplearn.validation import baseline_predictions, hold_out
@@ -38,7 +37,6 @@ def compare(
     folds: str | None = None,
     n_folds: int = 5,
     seed: int = 0,
-    registry: Registry | None = None,
 ) -> pd.DataFrame:
     """Scores of each candidate and of the baselines, best first.
 
@@ -49,11 +47,11 @@ def compare(
     chosen = [load_recipe(recipe) for recipe in recipes or ["compact" if models else "auto"]]
     if models:
         chosen = [recipe.with_model(name) for recipe in chosen for name in models]
-    estimators = [(recipe.name, recipe.build(seed, registry)) for recipe in chosen]
+    estimators = [(recipe.name, recipe.build(seed)) for recipe in chosen]
     data = assign_roles(data, target, conditions, channels, group)
     task = make_task(data, data.having("target")[0], folds=folds, n_folds=n_folds, seed=seed)
     if any(recipe.target_scale == "auto" for recipe in chosen):
-        task = without_stray_zeros(task, "auto", seed, registry)
+        task = without_stray_zeros(task, "auto", seed)
     variants = _variants(task, each_channel, noise, seed)
     candidates: list[tuple[str, Any]] = []
     with (
@@ -66,7 +64,7 @@ def compare(
             for suffix, variant in variants.items():
                 candidates.append((name + suffix, hold_out(estimator, variant, name).predicted))
                 advance()
-    baselines = baseline_predictions(task, seed, registry)
+    baselines = baseline_predictions(task, seed)
     candidates += [(f"baseline: {name}", values) for name, values in baselines.items()]
     candidates.sort(key=lambda candidate: np.sum((candidate[1] - task.y) ** 2))
     ranking = pd.DataFrame(

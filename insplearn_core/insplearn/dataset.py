@@ -145,6 +145,13 @@ def channels_of(frame: pd.DataFrame) -> list[str]:
     ]
 
 
+def has_all_spectra(data: Dataset, channels: Sequence[str] | None = None) -> np.ndarray:
+    has_all = np.ones(len(data), dtype=bool)
+    for name in data.having("channel") if channels is None else channels:
+        has_all &= np.array([isinstance(cell, Spectrum) for cell in data[name].to_numpy()], bool)
+    return has_all
+
+
 def numbers_of(frame: pd.DataFrame) -> pd.DataFrame:
     """The columns that do not hold spectra, as a plain table of floats."""
     return pd.DataFrame(frame.drop(columns=channels_of(frame)), dtype=float)

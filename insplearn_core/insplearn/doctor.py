@@ -9,7 +9,7 @@ from typing import Any
 
 from insplearn.errors import InputError
 from insplearn.faults import cause_of
-from insplearn.registry import Registry, installed
+from insplearn.registry import installed
 from insplearn.threads import thread_count
 
 __all__ = ["diagnose"]
@@ -18,11 +18,10 @@ _OPTIONAL = re.compile(r"""([\w.-]+).*extra == ['"]([\w-]+)['"]""")
 _NOT_FEATURES = ("all", "dev")
 
 
-def diagnose(registry: Registry | None = None) -> dict[str, Any]:
+def diagnose() -> dict[str, Any]:
     """Unlike listing, this imports every part, so it finds those that would fail when used."""
-    registry = registry or installed()
-    errors = [vars(fault) for fault in registry.faults]
-    for entry in registry.entries:
+    errors = [vars(fault) for fault in installed().faults]
+    for entry in installed().entries:
         try:
             entry.component.load()
         except Exception as error:
@@ -32,7 +31,7 @@ def diagnose(registry: Registry | None = None) -> dict[str, Any]:
     return {
         "version": metadata.version("insplearn"),
         "python": sys.version.split()[0],
-        "plugins": dict(Counter(entry.plugin for entry in registry.entries)),
+        "plugins": dict(Counter(entry.plugin for entry in installed().entries)),
         "errors": errors,
         "missing_extras": _missing_extras(),
         "threads": thread_count(),

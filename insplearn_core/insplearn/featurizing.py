@@ -8,14 +8,12 @@ import pandas as pd
 
 from insplearn.assumptions import attached
 from insplearn.conventions import assumed_terms
-from insplearn.dataset import Dataset
+from insplearn.dataset import Dataset, has_all_spectra
 from insplearn.errors import InputError
 from insplearn.inputs import Inputs, numbers_in
 from insplearn.recipe import build_part
-from insplearn.registry import Registry
 from insplearn.screening import screened
 from insplearn.steps import AddFeatures
-from insplearn.task import has_all_spectra
 
 __all__ = ["featurize"]
 
@@ -30,14 +28,13 @@ def featurize(
     channels: Sequence[str] | None = None,
     group: str | None = None,
     seed: int = 0,
-    registry: Registry | None = None,
 ) -> pd.DataFrame:
     """`sample` and one column a feature, with NaN for what is missing, in the order of `data`.
 
     A featurizer that learns from `target` sees every labelled row, so a model cross-validated on
     this table would be flattered. Put such a featurizer in a recipe instead.
     """
-    step = AddFeatures(build_part("featurizer", featurizer, parameters, seed, registry))
+    step = AddFeatures(build_part("featurizer", featurizer, parameters, seed))
     targets = None if target is None else [target]
     data = data.with_roles(targets=targets, conditions=conditions, channels=channels, group=group)
     data = screened(data)

@@ -20,7 +20,6 @@ from insplearn.intervals import DEFAULT_COVERAGE, Calibration, check_coverage
 from insplearn.metrics import rmse
 from insplearn.model import Model, TargetModel, train
 from insplearn.recipe import Recipe, load_recipe
-from insplearn.registry import Registry
 from insplearn.result import Result
 from insplearn.spectrum import Array
 from insplearn.target_scale import without_stray_zeros
@@ -50,7 +49,6 @@ def fit(
     target_scale: str | None = None,
     coverage: float = DEFAULT_COVERAGE,
     seed: int = 0,
-    registry: Registry | None = None,
 ) -> Result:
     """Cross-validate a recipe beside three baselines, then fit it on all the samples.
 
@@ -63,7 +61,7 @@ def fit(
     chosen = load_recipe(recipe)
     if target_scale is not None:
         chosen = load_recipe(chosen.model_dump() | {"target_scale": target_scale})
-    estimator = chosen.build(seed, registry)
+    estimator = chosen.build(seed)
     data = assign_roles(_as_unassigned(data), target, conditions, channels, group)
     expert = [choose(name, map(str, data.columns), "column") for name in expert]
     tasks = [
@@ -72,15 +70,15 @@ def fit(
     ]
     if simulated is not None:
         tasks = [with_simulated(task, simulated) for task in tasks]
-    tasks = [without_stray_zeros(task, chosen.target_scale, seed, registry) for task in tasks]
+    tasks = [without_stray_zeros(task, chosen.target_scale, seed) for task in tasks]
     wants_extras = chosen.extras if extras is None else extras
     evaluations, parts = {}, {}
     for task in tasks:
         batches = checks.batch_folds(task, batch) if wants_extras or batch is not None else None
-        reference = _reference_features(task, chosen, expert, registry)
+        reference = _reference_features(task, chosen, expert)
         held = hold_out(estimator, task)
         training, y = task.training()
-        fitted, domain = train(chosen, seed, training, y, registry)
+        fitted, domain = train(chosen, seed, training, y)
         is_log = fitted.is_log_
         calibration = Calibration.learn(task.y, held.predicted, held.spread, task.groups, is_log)
         error = rmse(task.y, held.predicted)
@@ -91,7 +89,7 @@ def fit(
             coverage_asked=coverage,
             is_log=is_log,
             thresholds=threshold_curve(task, held, is_log),
-            baseline_predictions=_baselines(estimator, task, seed, registry)
+            baseline_predictions=_baselines(estimator, task, seed)
             if baselines
             else {"mean": mean_predictions(task.y, task.folds)},
             doubtful_labels=checks.doubtful_labels(task, held.predicted, held.spread, is_log),
@@ -100,7 +98,7 @@ def fit(
             learning_curve=checks.learning_curve(estimator, task, error, seed)
             if wants_extras
             else None,
-            compact_rmse=_compact_rmse(task, seed, registry) if wants_extras else None,
+            compact_rmse=_compact_rmse(task, seed) if wants_extras else None,
             assumptions=_assumptions(task, fitted, calibration, coverage),
         )
         if found.has_shuffled_skill:
@@ -131,12 +129,10 @@ def _in_order_given(targets: list[str], given: str | Sequence[str] | None) -> li
     return list(dict.fromkeys(choose(name, targets, "target") for name in given))
 
 
-def _baselines(
-    estimator: RecipeRegressor, task: Task, seed: int, registry: Registry | None
-) -> dict[str, Array]:
+def _baselines(estimator: RecipeRegressor, task: Task, seed: int) -> dict[str, Array]:
     """None of them sees a simulated sample."""
     measured = replace(task, simulated=None)
-    rivals = baseline_predictions(measured, seed, registry)
+    rivals = baseline_predictions(measured, seed)
     if task.simulated:
         rivals["measured_alone"] = hold_out(estimator, measured, "Measured alone").predicted
     return rivals
@@ -155,20 +151,18 @@ def _assumptions(
     return list(dict.fromkeys(found))
 
 
-def _compact_rmse(task: Task, seed: int, registry: Registry | None) -> float | None:
+def _compact_rmse(task: Task, seed: int) -> float | None:
     if not task.data.having("channel"):
         return None
-    compact = load_recipe("compact").build(seed, registry)
+    compact = load_recipe("compact").build(seed)
     return rmse(task.y, hold_out(compact, task, "Compact model").predicted)
 
 
-def _reference_features(
-    task: Task, recipe: Recipe, columns: Sequence[str], registry: Registry | None
-) -> pd.DataFrame:
+def _reference_features(task: Task, recipe: Recipe, columns: Sequence[str]) -> pd.DataFrame:
     """The expert's features, for the report alone: the named columns, or else the recipe's."""
     if columns:
         return pd.DataFrame({name: numbers_in(task.data, name, empty_ok=True) for name in columns})
-    step = recipe.build_reference(registry)
+    step = recipe.build_reference()
     if step is None:
         return pd.DataFrame()
     try:

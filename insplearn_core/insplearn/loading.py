@@ -11,7 +11,7 @@ from insplearn.components import DataSource
 from insplearn.dataset import Dataset
 from insplearn.errors import InputError, invalid_options, listing
 from insplearn.faults import cause_of, no_exit
-from insplearn.registry import Registry, installed
+from insplearn.registry import installed
 
 __all__ = ["Source", "load"]
 
@@ -38,7 +38,6 @@ def load(
     data: str | os.PathLike[str],
     *,
     source: str | None = None,
-    registry: Registry | None = None,
     **options: Any,
 ) -> Dataset:
     """Load a sample sheet, a wide table, a simulation folder, or a data source by its name.
@@ -46,21 +45,22 @@ def load(
     `options` go to the source; those that are `None` are left out. `channels` is a hint, which
     spares a source that takes it from reading the other channels.
     """
-    registry = registry or installed()
     path = Path(data)
     options = {name: value for name, value in options.items() if value is not None}
-    by_name = [part.name for part in registry.components("data-source") if not _opens_paths(part)]
+    by_name = [
+        part.name for part in installed().components("data-source") if not _opens_paths(part)
+    ]
     faults: list[str] = []
     if source is None and str(data) in by_name and not path.is_file():
-        source_type = registry.find("data-source", str(data)).component.load()
+        source_type = installed().find("data-source", str(data)).component.load()
     elif not path.exists():
         raise InputError(
             f"{data}: there is no such file or folder, nor a bundled data set ({listing(by_name)})."
         )
     else:
         options["path"] = path
-        named = registry.find("data-source", source).component.load() if source else None
-        source_type = named or _source_for(path, registry, faults)
+        named = installed().find("data-source", source).component.load() if source else None
+        source_type = named or _source_for(path, faults)
     if "channels" not in source_type.model_fields:
         options.pop("channels", None)
     try:
@@ -82,9 +82,9 @@ def _opens_paths(source: DataSource) -> bool:
     return bool(source.suffixes or source.marker)
 
 
-def _source_for(path: Path, registry: Registry, faults: list[str]) -> Any:
+def _source_for(path: Path, faults: list[str]) -> Any:
     """A source that cannot tell is passed over, with a sentence in `faults`."""
-    sources = registry.components("data-source")
+    sources = installed().components("data-source")
     for source in sorted(sources, key=lambda source: "*" in source.suffixes):
         marked = source.marker is not None and (path / source.marker).is_file()
         has_suffix = path.is_file() and path.suffix.lower() in source.suffixes

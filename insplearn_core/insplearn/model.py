@@ -18,7 +18,6 @@ from insplearn.folds import evenly_spaced_rows
 from insplearn.inputs import Inputs, as_dataset
 from insplearn.intervals import DEFAULT_COVERAGE, Calibration
 from insplearn.recipe import Recipe
-from insplearn.registry import Registry
 from insplearn.spectrum import Array
 from insplearn.threads import single_threaded_blas
 
@@ -154,10 +153,10 @@ def _notes_by_row(samples: pd.Index, assumptions: list[Assumption]) -> list[str]
 
 
 def train(
-    recipe: Recipe, seed: int, training: Dataset, y: Array, registry: Registry | None
+    recipe: Recipe, seed: int, training: Dataset, y: Array
 ) -> tuple[RecipeRegressor, DomainCheck]:
     """Everything in a model that can be made again from its recipe and training data."""
     with single_threaded_blas():
-        estimator = recipe.build(seed, registry).fit(training, y)
+        estimator = recipe.build(seed).fit(training, y)
         seen = recipe.augment.apply(training, y, seed)[0] if recipe.augment else training
         return estimator, DomainCheck().fit(seen)

@@ -12,7 +12,7 @@ from typing import Any, get_args
 from insplearn.components import Reader
 from insplearn.errors import InputError, choose, listing
 from insplearn.progress import track
-from insplearn.registry import Registry, installed
+from insplearn.registry import installed
 from insplearn.spectrum import Spectrum
 from insplearn.units import Quantity, XUnit
 
@@ -56,7 +56,6 @@ def read(
     x_unit: str | None = None,
     modality: str | None = None,
     quantity: str | None = None,
-    registry: Registry | None = None,
 ) -> list[Spectrum]:
     """The spectra in a file, in the file's own unit and quantity.
 
@@ -69,9 +68,8 @@ def read(
     the reader had to guess, "assumed" is a list of sentences. "auxiliary" marks what only
     accompanies a measurement, such as a column of errors.
     """
-    registry = registry or installed()
-    options = _checked_options(x_unit, modality, quantity, registry)
-    return _read(Path(path), options, registry.components("reader"))
+    options = _checked_options(x_unit, modality, quantity)
+    return _read(Path(path), options, installed().components("reader"))
 
 
 def read_many(
@@ -80,12 +78,10 @@ def read_many(
     x_unit: str | None = None,
     modality: str | None = None,
     quantity: str | None = None,
-    registry: Registry | None = None,
 ) -> list[list[Spectrum]]:
     """`read` for each file, with progress."""
-    registry = registry or installed()
-    options = _checked_options(x_unit, modality, quantity, registry)
-    readers = registry.components("reader")
+    options = _checked_options(x_unit, modality, quantity)
+    readers = installed().components("reader")
     files = [path if isinstance(path, Path) else Path(path) for path in paths]
     results: list[list[Spectrum]] = []
     with track("Reading spectra", len(files)) as advance:
@@ -111,10 +107,10 @@ def check_one_reading(spectra: Iterable[Spectrum]) -> None:
             )
 
 
-def is_spectrum_file(path: FilePath, registry: Registry | None = None) -> bool:
+def is_spectrum_file(path: FilePath) -> bool:
     """Whether a file is named as spectrum files are. OPUS numbers its suffixes: .0, .1, .001."""
     suffix = Path(path).suffix.lower()
-    readers = (registry or installed()).components("reader")
+    readers = installed().components("reader")
     return suffix[1:].isdigit() or any(suffix in reader.suffixes for reader in readers)
 
 
@@ -141,10 +137,10 @@ def _heads_results(start: bytes) -> bool:
 
 
 def _checked_options(
-    x_unit: str | None, modality: str | None, quantity: str | None, registry: Registry
+    x_unit: str | None, modality: str | None, quantity: str | None
 ) -> dict[str, Any]:
     if modality is not None:
-        modality = choose(modality, registry.modalities(), "modality")
+        modality = choose(modality, installed().modalities(), "modality")
     return {
         "x_unit": None if x_unit is None else choose(x_unit, get_args(XUnit), "unit"),
         "modality": modality,

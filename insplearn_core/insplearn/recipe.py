@@ -16,7 +16,7 @@ from insplearn.faults import no_exit
 from insplearn.features import FunctionFeaturizer
 from insplearn.files import read_toml
 from insplearn.inputs import Inputs
-from insplearn.registry import Kind, Registry, installed
+from insplearn.registry import Kind, installed
 from insplearn.steps import AddFeatures, FinalModel, Preprocess, SelectFeatures
 
 __all__ = ["Recipe", "build_part", "load_recipe"]
@@ -65,30 +65,30 @@ class Recipe(BaseModel):
             raise ValueError('it needs a name, as in name = "random-forest"')
         return table
 
-    def build(self, seed: int = 0, registry: Registry | None = None) -> RecipeRegressor:
+    def build(self, seed: int = 0) -> RecipeRegressor:
         """An unfitted estimator. Every `random_state` that the recipe leaves open gets `seed`."""
         steps: dict[str, Any] = {"inputs": Inputs()}
         for step in self.steps:
             kind, parameters = _kind_of(step), dict(step)
             name, channels = parameters.pop(kind), parameters.pop("channels", None)
-            part = build_part(kind, name, parameters, seed, registry)
+            part = build_part(kind, name, parameters, seed)
             label = name if name not in steps else f"{name}-{len(steps)}"
             channels = [channels] if isinstance(channels, str) else channels
             steps[label.replace("__", "_")] = _STEP_TYPES[kind](part, channels)
-        steps["model"] = FinalModel(_from_table("model", self.model, seed, registry))
+        steps["model"] = FinalModel(_from_table("model", self.model, seed))
         augment = self.augment.model_dump() if self.augment else None
         return RecipeRegressor(Pipeline(list(steps.items())), self.target_scale, augment, seed)
 
-    def build_reference(self, registry: Registry | None = None) -> AddFeatures | None:
+    def build_reference(self) -> AddFeatures | None:
         if self.reference is None:
             return None
-        return AddFeatures(_from_table("featurizer", self.reference, 0, registry))
+        return AddFeatures(_from_table("featurizer", self.reference, 0))
 
-    def plugins(self, registry: Registry | None = None) -> list[dict[str, str]]:
+    def plugins(self) -> list[dict[str, str]]:
         """The kind, name and plugin of each part that predicting needs."""
         used: list[tuple[Kind, str]] = [(_kind_of(s), s[_kind_of(s)]) for s in self.steps]
         used.append(("model", self.model["name"]))
-        entries = [(registry or installed()).find(kind, name) for kind, name in used]
+        entries = [installed().find(kind, name) for kind, name in used]
         return [{"kind": e.kind, "name": e.component.name, "plugin": e.plugin} for e in entries]
 
     def with_model(self, name: str) -> "Recipe":
@@ -119,12 +119,11 @@ def build_part(
     name: str,
     parameters: Mapping[str, Any] | None = None,
     seed: int = 0,
-    registry: Registry | None = None,
 ) -> Any:
     """A registered part. A parameter such as `{ model = "ridge" }` becomes that model."""
-    target = (registry or installed()).find(kind, name).component.load()
+    target = installed().find(kind, name).component.load()
     keywords = {
-        key: _from_table("model", value, seed, registry, name_key="model")
+        key: _from_table("model", value, seed, name_key="model")
         if isinstance(value, Mapping) and "model" in value
         else value
         for key, value in (parameters or {}).items()
@@ -155,8 +154,7 @@ def _from_table(
     kind: Kind,
     table: Mapping[str, Any],
     seed: int,
-    registry: Registry | None,
     name_key: str = "name",
 ) -> Any:
     parameters = dict(table)
-    return build_part(kind, str(parameters.pop(name_key)), parameters, seed, registry)
+    return build_part(kind, str(parameters.pop(name_key)), parameters, seed)

@@ -114,5 +114,5 @@ def _clash(rivals: list[Entry]) -> str:
 
 @cache
 def installed() -> Registry:
-    """The registry of installed plugins. Functions that use it also take another one."""
+    """The registry of installed plugins."""
     return Registry.from_entry_points()

@@ -64,7 +64,7 @@ class Result:
         failure = None
         try:
             with no_exit("A part of the recipe"):
-                page = fit_report(self)
+                page = fit_report(self.model, self.targets, " ".join(self.verdicts))
         except Exception as error:  # A fault in a plugin's chart must not cost the model.
             failure, page = error, render_page("No report", f"It could not be drawn: {error}", [])
         with all_or_none():

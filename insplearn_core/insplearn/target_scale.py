@@ -9,16 +9,13 @@ from insplearn.errors import listing
 from insplearn.estimator import TargetScale, takes_logarithm
 from insplearn.intervals import made_positive
 from insplearn.recipe import load_recipe
-from insplearn.registry import Registry
 from insplearn.task import MIN_SAMPLES, Task
 from insplearn.validation import hold_out
 
 _MOST_ZEROS = 0.15
 
 
-def without_stray_zeros(
-    task: Task, scale: TargetScale, seed: int, registry: Registry | None
-) -> Task:
+def without_stray_zeros(task: Task, scale: TargetScale, seed: int) -> Task:
     """The task without its few zeros or small negatives, if the rest is best as a logarithm."""
     is_positive = task.y > 0
     count = np.sum(~is_positive)
@@ -32,7 +29,7 @@ def without_stray_zeros(
         cause = f"{count} of its {len(task.y)} values are zero or below"
     elif -task.y.min() > np.quantile(rest.y, 0.25):
         cause = f"it goes down to {task.y.min():g}"
-    elif not _logarithm_helps(rest, seed, registry):
+    elif not _logarithm_helps(rest, seed):
         cause = "it reaches zero, and its logarithm is predicted no better"
     else:
         message = (
@@ -48,13 +45,11 @@ def without_stray_zeros(
     return replace(task, assumptions=[*task.assumptions, Assumption("model", message, samples)])
 
 
-def _logarithm_helps(task: Task, seed: int, registry: Registry | None) -> bool:
+def _logarithm_helps(task: Task, seed: int) -> bool:
     """By a quick model's typical relative error. Standards with a blank are linear, for one."""
     if len(np.unique(task.folds)) < 2:
         return False
-    quick = load_recipe("pls" if task.data.having("channel") else "conditions").build(
-        seed, registry
-    )
+    quick = load_recipe("pls" if task.data.having("channel") else "conditions").build(seed)
     errors = {}
     for scale in ("linear", "log"):
         held = hold_out(quick.set_params(target_scale=scale), task, "Choosing the target's scale")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from insplearn.assumptions import Assumption, messages
 from insplearn.conventions import assumed_terms
-from insplearn.dataset import Dataset, Role
+from insplearn.dataset import Dataset, Role, has_all_spectra
 from insplearn.errors import InputError, choose, listing
 from insplearn.folds import (
     MIN_INNER_GROUPS,
@@ -23,9 +23,9 @@ from insplearn.folds import (
 from insplearn.inputs import Inputs, numbers_in
 from insplearn.screening import screened
 from insplearn.specimens import with_specimens
-from insplearn.spectrum import Array, Spectrum
+from insplearn.spectrum import Array
 
-__all__ = ["MIN_SAMPLES", "Task", "assign_roles", "has_all_spectra", "make_task"]
+__all__ = ["MIN_SAMPLES", "Task", "assign_roles", "make_task"]
 
 MIN_SAMPLES = 8
 MAX_SAMPLES = 100_000
@@ -141,10 +141,3 @@ def make_task(
             )
         )
     return Task(data, target, y, groups, assigned, notes)
-
-
-def has_all_spectra(data: Dataset, channels: Sequence[str] | None = None) -> np.ndarray:
-    has_all = np.ones(len(data), dtype=bool)
-    for name in data.having("channel") if channels is None else channels:
-        has_all &= np.array([isinstance(cell, Spectrum) for cell in data[name].to_numpy()], bool)
-    return has_all

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from insplearn.assumptions import Assumption
-from insplearn.dataset import Dataset
+from insplearn.dataset import Dataset, has_all_spectra
 from insplearn.errors import InputError, choose, listing
 from insplearn.grid import Grid
 from insplearn.inputs import Inputs, numbers_in
-from insplearn.task import Simulated, Task, has_all_spectra
+from insplearn.task import Simulated, Task
 
 __all__ = ["with_simulated"]
 

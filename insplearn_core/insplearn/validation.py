@@ -14,7 +14,6 @@ from insplearn.inputs import Inputs
 from insplearn.intervals import Calibration
 from insplearn.progress import track
 from insplearn.recipe import load_recipe
-from insplearn.registry import Registry
 from insplearn.spectrum import Array, Spectrum
 from insplearn.task import Task
 
@@ -86,13 +85,13 @@ def mean_predictions(y: Array, folds: Codes) -> Array:
     return predicted
 
 
-def baseline_predictions(task: Task, seed: int, registry: Registry | None) -> dict[str, Array]:
+def baseline_predictions(task: Task, seed: int) -> dict[str, Array]:
     """The mean, the conditions alone and PLS, on the task's folds, as far as they apply."""
     predictions = {"mean": mean_predictions(task.y, task.folds)}
     inputs = {"conditions": task.data.having("condition"), "pls": task.data.having("channel")}
     for name, columns in inputs.items():
         if columns:
-            estimator = load_recipe(name).build(seed, registry)
+            estimator = load_recipe(name).build(seed)
             predictions[name] = hold_out(estimator, task, f"Baseline: {name}").predicted
     return predictions
 

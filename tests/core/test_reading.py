@@ -2,7 +2,6 @@ import pytest
 
 from insplearn import InputError, Reader, hookimpl, read
 from insplearn.reading import is_result_file, is_spectrum_file, read_many
-from insplearn.registry import Registry
 
 
 @pytest.fixture
@@ -52,14 +51,13 @@ def test_many_files_come_back_in_order_under_their_paths(file_headed):
     assert [spectra[0].name for spectra in read_many(paths)] == list(map(str, paths))
 
 
-def test_a_plugins_reader_goes_before_the_fallback_and_fails_in_one_line(file_headed):
+def test_a_plugins_reader_goes_before_the_fallback_and_fails_in_one_line(file_headed, registry):
     reader = Reader("mine", "json:loads", "Fails on a path", suffixes=(".csv",))
-    registry = Registry.from_entry_points()
     registry.add_plugin(
         type("Plugin", (), {"insplearn_readers": hookimpl(lambda _: [reader])})(), "mine"
     )
     with pytest.raises(InputError, match=r"film.csv cannot be read as mine \(TypeError"):
-        read(file_headed(""), registry=registry)
+        read(file_headed(""))
 
 
 def test_spectrum_files_are_known_by_their_suffixes():

@@ -18,7 +18,7 @@ from insplearn.faults import no_exit
 from insplearn.inputs import Inputs
 from insplearn.loading import load
 from insplearn.recipe import Recipe
-from insplearn.registry import Kind, Registry, installed
+from insplearn.registry import Kind, installed
 from insplearn.spectrum import Array, Spectrum
 from insplearn.storage import cache
 
@@ -35,38 +35,32 @@ def check_component(
     *,
     data: Dataset | None = None,
     path: str | os.PathLike[str] | None = None,
-    registry: Registry | None = None,
 ) -> None:
     """Check a part on `data`, which needs a target, or by default on synthetic UV-Vis films.
 
     A reader needs the `path` of a sound file, and so does a data source that opens files.
     """
-    registry = registry or installed()
-    component = registry.find(kind, name).component
+    component = installed().find(kind, name).component
     _require(bool(component.summary), "has a summary")
     if isinstance(component, Reader):
         _require(path is not None, "is checked with the path of a sound file")
         _check_reader(component, Path(path or ""))
     elif isinstance(component, DataSource):
         source, options = name if path else None, dict(parameters or {})
-        _check_source(
-            *(load(path or name, source=source, registry=registry, **options) for _ in "ab")
-        )
+        _check_source(*(load(path or name, source=source, **options) for _ in "ab"))
     else:
         example = load("synthetic-films", size=_EXAMPLE_SIZE) if data is None else data
-        _check_estimator(kind, name, parameters or {}, example, registry)
+        _check_estimator(kind, name, parameters or {}, example)
 
 
-def _check_estimator(
-    kind: Kind, name: str, parameters: Mapping[str, Any], data: Dataset, registry: Registry
-) -> None:
+def _check_estimator(kind: Kind, name: str, parameters: Mapping[str, Any], data: Dataset) -> None:
     y = data[data.having("target")[0]].to_numpy(dtype=float)
     areas = {"featurizer": "auc", "n_bins": 2}
     if kind == "model":
         recipe = Recipe(steps=[areas], model={"name": name, **parameters})
     else:
         recipe = Recipe(steps=[areas, {kind: name, **parameters}], model={"name": "linear"})
-    _, (_, before), (_, step), *_ = recipe.build(0, registry).pipeline.steps
+    _, (_, before), (_, step), *_ = recipe.build(0).pipeline.steps
     table = Inputs().fit_transform(data)
     if "feature" in getattr(step.part, "inputs", step.default_inputs):
         table = before.fit_transform(table, y)
@@ -90,7 +84,7 @@ def _check_estimator(
             "has bands for its features only",
         )
     try:
-        restored = cache.restore(cache.dump(fitted), registry)
+        restored = cache.restore(cache.dump(fitted))
     except cache.UnusableCacheError as error:
         raise AssertionError(f"A part can be saved and loaded, but {error}.") from error
     _require(_agree(_output(restored, new), output), "gives the same result after loading")

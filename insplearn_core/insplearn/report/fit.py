@@ -7,28 +7,29 @@ from insplearn.charts import Chart
 from insplearn.evaluation import Evaluation
 from insplearn.explanation import MAX_EXPLAINED_ROWS, can_explain, explain
 from insplearn.folds import evenly_spaced_rows
-from insplearn.model import TargetModel
+from insplearn.model import Model, TargetModel
 from insplearn.report import accuracy, drivers
 from insplearn.report.page import Section, assumptions_section, render_page
-from insplearn.result import Result
 
 _MAX_LISTED = 30
 
 
-def fit_report(result: Result) -> str:
+def fit_report(model: Model, targets: dict[str, Evaluation], headline: str) -> str:
     sections = []
-    for target, found in result.targets.items():
-        part = result.model.targets[target]
-        own = [_accuracy(found), _drivers(found, part), _trust(found), _method(result, part)]
+    for target, found in targets.items():
+        part = model.targets[target]
+        own = [_accuracy(found), _drivers(found, part), _trust(found), _method(model, part)]
         for section in filter(None, own):
-            section.title += f": {target}" if len(result.targets) > 1 else ""
+            section.title += f": {target}" if len(targets) > 1 else ""
             sections.append(section)
-    sections += assumptions_section(result.assumptions)
+    sections += assumptions_section(
+        [each for found in targets.values() for each in found.assumptions]
+    )
     return render_page(
-        f"Predicting {', '.join(result.targets)}",
-        " ".join(result.verdicts),
+        f"Predicting {', '.join(targets)}",
+        headline,
         sections,
-        warning=not all(found.has_skill for found in result.targets.values()),
+        warning=not all(found.has_skill for found in targets.values()),
     )
 
 
@@ -76,15 +77,15 @@ def _trust(found: Evaluation) -> Section:
     return section
 
 
-def _method(result: Result, part: TargetModel) -> Section:
-    recipe, inputs = result.model.recipe, part.inputs
+def _method(model: Model, part: TargetModel) -> Section:
+    recipe, inputs = model.recipe, part.inputs
     channels = [f"{k} ({v.modality}, {v.x_unit})" for k, v in inputs.conventions_.items()]
     facts = {
         "Data": part.training.provenance.get("location", "given in Python"),
         "Channels": ", ".join(channels) or "none",
         "Conditions": ", ".join(inputs.categories_) or "none",
         "Recipe": ": ".join(filter(None, [recipe.name, recipe.summary])),
-        "Seed": str(result.model.seed),
+        "Seed": str(model.seed),
     }
     charts = [c for p in part.estimator.parts_ if hasattr(p, "charts") for c in p.charts()]
     table = pd.DataFrame(facts.items(), columns=["Setting", "Value"])

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.gaussian_process.kernels import Kernel
 from sklearn.tree import BaseDecisionTree
 
-from insplearn.registry import Registry
+from insplearn.registry import installed
 
 # Plain parts of scikit-learn's estimators that skops does not vouch for by itself.
 _ALLOWED_NAMES = frozenset({"numpy.dtype", "sklearn.tree._tree.Tree"})
@@ -32,11 +32,11 @@ def dump(fitted: object) -> bytes:
         return b""
 
 
-def restore(cache: bytes, registry: Registry) -> Any:
+def restore(cache: bytes) -> Any:
     if not cache:
         raise UnusableCacheError("the file holds no fitted estimator")
     types = _skops().get_untrusted_types(data=cache)
-    refused = [name for name in types if not _is_allowed(name, registry)]
+    refused = [name for name in types if not _is_allowed(name)]
     if refused:
         raise UnusableCacheError(f"it names {', '.join(refused)}, which is not on the allow-list")
     fitted = _skops().loads(cache, trusted=types)
@@ -58,9 +58,11 @@ def _skops() -> Any:
     return skops.io
 
 
-def _is_allowed(name: str, registry: Registry) -> bool:
+def _is_allowed(name: str) -> bool:
     """A registered function, or an estimator or dataclass of scikit-learn, us or a plugin."""
-    targets = {entry.component.target.replace(":", "."): entry.kind for entry in registry.entries}
+    targets = {
+        entry.component.target.replace(":", "."): entry.kind for entry in installed().entries
+    }
     if name in _ALLOWED_NAMES or targets.get(name) == "featurizer":
         return True
     packages = {"sklearn", "insplearn", *(target.partition(".")[0] for target in targets)}

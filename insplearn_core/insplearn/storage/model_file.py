@@ -19,7 +19,7 @@ from insplearn.files import atomic_path, check_writable
 from insplearn.intervals import Calibration
 from insplearn.model import Model, TargetModel, train
 from insplearn.recipe import Recipe
-from insplearn.registry import Registry, installed
+from insplearn.registry import installed
 from insplearn.spectrum import Array
 from insplearn.storage import cache, tables
 
@@ -37,14 +37,13 @@ def save_model(
     path: str | os.PathLike[str],
     *,
     overwrite: bool = False,
-    registry: Registry | None = None,
 ) -> None:
     path = Path(path)
     check_writable([path], overwrite=overwrite)
     manifest: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "libraries": {name: version(name) for name in _LIBRARIES},
-        "plugins": model.recipe.plugins(registry),
+        "plugins": model.recipe.plugins(),
         "recipe": model.recipe.model_dump(),
         "seed": model.seed,
         "targets": [],
@@ -74,20 +73,19 @@ def save_model(
         archive.writestr("manifest.json", text, zipfile.ZIP_DEFLATED)
 
 
-def load_model(path: str | os.PathLike[str], *, registry: Registry | None = None) -> Model:
+def load_model(path: str | os.PathLike[str]) -> Model:
     """Open a model file, or the folder that `fit` wrote. No code in the file is ever run.
 
     Where the cached estimator cannot be used, or no longer gives the stored predictions, the
     recipe is fitted again on the stored training data, and `Model.notes` says so.
     """
     path = Path(path) / "model.insplearn" if Path(path).is_dir() else Path(path)
-    registry = registry or installed()
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
                 raise InputError(f"{path} unpacks to more than the limit of 8 GiB.")
             manifest = json.loads(archive.read("manifest.json"))
-            _check_compatible(manifest, path, registry)
+            _check_compatible(manifest, path)
             recipe, seed = Recipe(**manifest["recipe"]), int(manifest["seed"])
             stored = [_Stored(archive, *numbered) for numbered in enumerate(manifest["targets"])]
             model = Model(recipe, seed, {})
@@ -99,7 +97,7 @@ def load_model(path: str | os.PathLike[str], *, registry: Registry | None = None
             "Give the model.insplearn that `insplearn fit` wrote."
         ) from error
     for target in stored:
-        model.targets[target.name] = target.revive(model, registry)
+        model.targets[target.name] = target.revive(model)
     return model
 
 
@@ -119,17 +117,17 @@ class _Stored:
         member = f"{number}/fitted.skops"
         self.cache = archive.read(member) if member in archive.namelist() else b""
 
-    def revive(self, model: Model, registry: Registry) -> TargetModel:
+    def revive(self, model: Model) -> TargetModel:
         try:
             with warnings.catch_warnings():
                 # Another scikit-learn warns; the reference predictions are the real test.
                 warnings.simplefilter("ignore")
-                estimator, domain = cache.restore(self.cache, registry)
+                estimator, domain = cache.restore(self.cache)
                 domain.reasons(self.training.iloc[:1])
                 if not self._drift(estimator) <= _TOLERANCE * np.abs(self.y).max():
                     raise cache.UnusableCacheError("it no longer gives the stored predictions")
         except (Exception, SystemExit) as error:  # The recipe can replace any faulty cache.
-            estimator, domain = train(model.recipe, model.seed, self.training, self.y, registry)
+            estimator, domain = train(model.recipe, model.seed, self.training, self.y)
             model.notes.append(
                 f"The model of {self.name} was refitted from its recipe, because its cache was "
                 f"unusable: {error}. Its reference predictions moved by up to "
@@ -155,14 +153,14 @@ def _reference_rows(training: Dataset) -> Dataset:
     return training.iloc[:: max(1, len(training) // _REFERENCE_ROWS)]
 
 
-def _check_compatible(manifest: dict[str, Any], path: Path, registry: Registry) -> None:
+def _check_compatible(manifest: dict[str, Any], path: Path) -> None:
     if manifest["format_version"] > FORMAT_VERSION:
         raise InputError(
             f"{path} has the newer format {manifest['format_version']}, and this insplearn reads "
             f"up to {FORMAT_VERSION}. Upgrade insplearn."
         )
     for used in manifest["plugins"]:
-        if used["name"] not in {part.name for part in registry.components(used["kind"])}:
+        if used["name"] not in {part.name for part in installed().components(used["kind"])}:
             raise InputError(
                 f'{path} uses the {used["kind"]} "{used["name"]}" of the plugin "{used["plugin"]}"'
                 ", which is not installed. Install that plugin; `insplearn plugins` lists faults."

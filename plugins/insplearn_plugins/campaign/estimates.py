@@ -65,8 +65,8 @@ class Spectra:
     def model_for(self, data: "Dataset", target: str, seed: int) -> "Model | None":
         """The model, or `None` while too few films have both spectra and different results."""
         from insplearn import fit, load_model
+        from insplearn.dataset import has_all_spectra
         from insplearn.inputs import numbers_in
-        from insplearn.task import has_all_spectra
 
         if self.model is not None:
             return (
@@ -95,7 +95,7 @@ def add_estimates(history: History, columns: Columns, spectra: Spectra, seed: in
 
 
 def _estimate(history: History, columns: Columns, spectra: Spectra, seed: int) -> None:
-    from insplearn.task import has_all_spectra
+    from insplearn.dataset import has_all_spectra
 
     if isinstance(columns, SheetColumns):
         data = spectra.load(columns.table.cells.path)

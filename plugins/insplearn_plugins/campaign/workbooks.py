@@ -23,7 +23,7 @@ from insplearn.errors import InputError
 from insplearn.files import atomic_path
 from insplearn.tables import Table
 from insplearn.workbooks import shows_percent
-from insplearn_plugins.campaign.writing import Changes
+from insplearn_plugins.campaign.changes import Changes
 
 
 def create_workbook(path: Path, rows: Sequence[Sequence[Any]]) -> None:

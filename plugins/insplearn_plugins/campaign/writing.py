@@ -8,14 +8,12 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from insplearn.errors import ComputationError, InputError
 from insplearn.files import as_cell_text, atomic_path, write_text
 from insplearn.tables import Table
-
-# Row number, as a spreadsheet shows it, to a column of the table, to the new value.
-Changes: TypeAlias = Mapping[int, Mapping[int, str | float]]
+from insplearn_plugins.campaign.changes import Changes
 
 _LOCK_WAIT_S = 600
 _BYTE_ORDERS = {

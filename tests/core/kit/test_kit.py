@@ -10,7 +10,7 @@ import insplearn
 from insplearn import Component, InputError, hookimpl
 from insplearn.kit.conformance import check_component
 from insplearn.kit.scaffold import new_plugin
-from insplearn.registry import Registry, installed
+from insplearn.registry import installed
 
 SETTINGS = {
     "ga-auc": {"population": 8, "generations": 2},
@@ -58,13 +58,12 @@ class Unseeded(Peaks):
 @pytest.mark.parametrize(
     ("faulty", "message"), [(LearnsLate, "learns nothing"), (Unseeded, "one result")]
 )
-def test_the_kit_catches_a_faulty_featurizer(faulty, message):
+def test_the_kit_catches_a_faulty_featurizer(registry, faulty, message):
     described = type("Described", (Component,), {"load": lambda self: faulty})("bad", "", "Bad")
-    registry = Registry.from_entry_points()
     hooks = {"insplearn_featurizers": hookimpl(lambda self: [described])}
     registry.add_plugin(type("Plugin", (), hooks)(), "bad")
     with pytest.raises(AssertionError, match=message):
-        check_component("featurizer", "bad", registry=registry)
+        check_component("featurizer", "bad")
 
 
 def test_a_decorated_function_is_a_featurizer_in_a_script(tmp_path):
@@ -113,11 +112,10 @@ def test_an_unusable_name_is_refused(cli, name, tmp_path):
     assert not (tmp_path / "new").exists()
 
 
-def test_the_doctor_finds_a_part_that_cannot_be_imported(cli):
+def test_the_doctor_finds_a_part_that_cannot_be_imported(cli, registry):
     from insplearn.doctor import diagnose
 
     assert cli("doctor").data["errors"] == []
-    registry = Registry()
     hooks = {"insplearn_models": hookimpl(lambda self: [Component("m", "gone:Model", "")])}
     registry.add_plugin(type("Plugin", (), hooks)(), "theirs")
-    assert "gone" in diagnose(registry)["errors"][0]["error"]
+    assert "gone" in diagnose()["errors"][0]["error"]
