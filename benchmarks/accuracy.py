@@ -23,8 +23,8 @@ from threadpoolctl import threadpool_limits
 
 import insplearn
 from insplearn import Dataset
-from insplearn.domain import DomainCheck
-from insplearn.folds import splits
+from insplearn.data.folds import splits
+from insplearn.model.domain import DomainCheck
 
 NONLINEAR = ["uvvis_vanadium", "nir_tecator"]
 

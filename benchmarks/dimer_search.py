@@ -17,8 +17,8 @@ import numpy as np
 from ase.data import atomic_numbers
 from MDAnalysis.lib.distances import self_distance_array
 
-from insplearn_sim.dimers import DimerSearch
-from insplearn_sim.structure import Molecule
+from insplearn_sim.dimers.pairs import DimerSearch
+from insplearn_sim.dimers.structure import Molecule
 
 TILINGS = [(1, 1, 1), (2, 2, 1), (2, 2, 4), (4, 4, 4), (8, 8, 4)]
 MOST_FOR_ALL_PAIRS = 20_000

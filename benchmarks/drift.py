@@ -10,7 +10,7 @@ import pandas as pd
 
 import insplearn
 from insplearn import Dataset
-from insplearn.spectrum import Array, Spectrum
+from insplearn.data.spectrum import Array, Spectrum
 
 X_NM = np.linspace(400, 800, 41)
 BANDS = np.exp(-(((X_NM - np.array([[480], [600], [720]])) / 40) ** 2))

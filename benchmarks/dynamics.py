@@ -16,12 +16,12 @@ from pathlib import Path
 
 import numpy as np
 
-from insplearn_sim.boxes import box_terms, chains_of, state_of
+from insplearn_sim.boxes.annealing import box_terms, chains_of, state_of
+from insplearn_sim.boxes.dynamics import Engine
+from insplearn_sim.boxes.protocol import STOCK, Stage
 from insplearn_sim.config import Config
-from insplearn_sim.dynamics import Engine
+from insplearn_sim.dimers.structure import ring_packing
 from insplearn_sim.pipeline import CONFIGURATION, simulate
-from insplearn_sim.protocol import STOCK, Stage
-from insplearn_sim.structure import ring_packing
 
 TURNS, SAMPLES = 4, 20
 

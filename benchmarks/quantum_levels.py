@@ -22,13 +22,13 @@ from pyscf import dft
 from scipy.linalg import block_diag
 from threadpoolctl import threadpool_limits
 
-from insplearn_sim.dimers import read_dimers
-from insplearn_sim.jobs import Runner
+from insplearn_sim.calibrating.bands import band_ev
+from insplearn_sim.calibrating.procedure import agreement
+from insplearn_sim.dimers.pairs import read_dimers
+from insplearn_sim.jobs.runner import Runner
 from insplearn_sim.quantum.coupling import projected_couplings_ev
+from insplearn_sim.quantum.dft.kohn_sham import Reference, TunedDft
 from insplearn_sim.quantum.dimers import Part, compute_dimers, couplings_of
-from insplearn_sim.quantum.fast.bands import band_ev
-from insplearn_sim.quantum.fast.calibrating import agreement
-from insplearn_sim.quantum.kohn_sham import Reference, TunedDft
 from insplearn_sim.quantum.molecules import Molecule, read_xyz, split_molecules
 from insplearn_sim.quantum.orbitals import BOHR, HARTREE2EV, gaussian_molecule
 from insplearn_sim.quantum.settings import Level, QuantumSettings

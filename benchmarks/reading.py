@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from insplearn.reading import read, read_many
+from insplearn.reading.dispatch import read, read_many
 from insplearn_plugins.formats import blocks
 
 POINTS = 1000

@@ -10,9 +10,9 @@ import pandas as pd
 from outside_data import CONDITIONS, DATA, REPEATS, pbttt
 
 import insplearn
-from insplearn.folds import splits
-from insplearn.metrics import rmse, score
-from insplearn.recipe import build_part
+from insplearn.data.folds import splits
+from insplearn.recipes.recipe import build_part
+from insplearn.validation.metrics import rmse, score
 
 SHEET_NAMES = {
     "E00": "E 00",

@@ -17,11 +17,11 @@ from typing import Any
 import numpy as np
 
 from insplearn import load
-from insplearn_sim.dimers import read_dimers
-from insplearn_sim.jobs import Runner
+from insplearn_sim.dimers.pairs import read_dimers
+from insplearn_sim.jobs.runner import Runner
+from insplearn_sim.jobs.workers import local_cluster
 from insplearn_sim.quantum.labelling import label_dimers
 from insplearn_sim.quantum.settings import QuantumSettings
-from insplearn_sim.workers import local_cluster
 
 CASES = {4: ("calibration-dimers.extxyz", 84, (1, 3)), 8: ("check-dimers.extxyz", 24, (0.5, 1.5))}
 

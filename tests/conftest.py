@@ -8,7 +8,7 @@ from hypothesis import settings
 
 import insplearn
 from insplearn.cli.main import main
-from insplearn.registry import installed
+from insplearn.registry.discovery import installed
 
 os.environ["INSPLEARN_TRACEBACK"] = "1"
 # The tests run side by side, one to a core.

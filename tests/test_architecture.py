@@ -2,11 +2,22 @@ import ast
 import importlib
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
+
+
+# A module or folder imports only from those before it.
+LAYERS = {
+    "insplearn_core/insplearn": """runtime progress data grid channels registry features sheets
+        reading loading recipes search tasks checking model storage validation cluster_split report
+        fitting kit doctor cli __main__""",
+    "simulations/insplearn_sim": """plugin jobs source functionals materials forcefield boxes dimers
+        trajectories quantum config report pipeline estimate calibrating commands""",
+}
 
 
 def imports_in(folder):
@@ -16,6 +27,39 @@ def imports_in(folder):
                 yield from ((path, node.module or "", alias.name) for alias in node.names)
             elif isinstance(node, ast.Import):
                 yield from ((path, alias.name, None) for alias in node.names)
+
+
+def module_graph(folder):
+    """Each module of a package, with those of the package that it imports anywhere."""
+    base = (ROOT / folder).parent
+    name_of = {
+        path: ".".join(path.relative_to(base).with_suffix("").parts).removesuffix(".__init__")
+        for path in (ROOT / folder).rglob("*.py")
+    }
+    graph = {name: set() for name in name_of.values()}
+    for path, module, name in imports_in(folder):
+        graph[name_of[path]] |= {f"{module}.{name}" if f"{module}.{name}" in graph else module}
+    return {name: imported & graph.keys() for name, imported in graph.items()}
+
+
+@pytest.mark.parametrize("folder", LAYERS)
+def test_imports_run_one_way(folder):
+    order = LAYERS[folder].split()
+    rank = {name: order.index(name.split(".")[1]) for name in module_graph(folder) if "." in name}
+    backward = [
+        (name, other)
+        for name, imported in module_graph(folder).items()
+        for other in imported
+        if rank.get(other, len(order)) > rank.get(name, len(order))
+    ]
+    assert len(rank) > 40
+    assert backward == []
+
+
+@pytest.mark.parametrize("folder", [*LAYERS, "plugins/insplearn_plugins"])
+def test_no_modules_import_each_other(folder):
+    graph = module_graph(folder)
+    assert len(list(TopologicalSorter(graph).static_order())) == len(graph)
 
 
 def test_the_core_imports_neither_plugins_nor_the_simulation():

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import insplearn
-from insplearn.recipe import load_recipe
-from insplearn.registry import installed
+from insplearn.recipes.recipe import load_recipe
+from insplearn.registry.discovery import installed
 
 HOOKS = """
 import sys

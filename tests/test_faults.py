@@ -38,7 +38,7 @@ os._exit(main({arguments}))
 
 processes = multiprocessing.get_context("forkserver")
 processes.set_forkserver_preload(
-    ["insplearn.report.fit", "insplearn.storage", "insplearn.cli.main"]
+    ["insplearn.report.fit", "insplearn.storage.model_file", "insplearn.cli.main"]
 )
 
 

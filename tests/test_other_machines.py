@@ -63,7 +63,7 @@ def test_a_fit_opens_no_file_in_the_locale_encoding(tmp_path):
 
 
 def test_code_compiles_where_no_cache_can_be_written(monkeypatch):
-    from insplearn.compiling import compiled
+    from insplearn.runtime.compiling import compiled
 
     monkeypatch.setattr("numba.core.caching.CacheImpl._locator_classes", [])
     assert compiled(nogil=True)(lambda x: x + 1)(2) == 3

@@ -9,12 +9,12 @@ from scipy.stats import ks_2samp
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import StandardScaler
 
-from insplearn.assumptions import Assumption
-from insplearn.dataset import Dataset, numbers_of
-from insplearn.errors import InputError
-from insplearn.inputs import Inputs
-from insplearn.spectrum import Array
-from insplearn.task import assign_roles, make_task
+from insplearn.data.assumptions import Assumption
+from insplearn.data.dataset import Dataset, numbers_of
+from insplearn.data.spectrum import Array
+from insplearn.recipes.input_columns import Inputs
+from insplearn.runtime.errors import InputError
+from insplearn.tasks.task import assign_roles, make_task
 
 __all__ = ["ClusterSplit", "cluster_split", "elbow", "ks_tests"]
 

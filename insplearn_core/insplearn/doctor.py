@@ -7,10 +7,10 @@ from importlib import import_module, metadata
 from importlib.util import find_spec
 from typing import Any
 
-from insplearn.errors import InputError
-from insplearn.faults import cause_of
-from insplearn.registry import installed
-from insplearn.threads import thread_count
+from insplearn.registry.discovery import installed
+from insplearn.runtime.errors import InputError
+from insplearn.runtime.faults import cause_of
+from insplearn.runtime.threads import thread_count
 
 __all__ = ["diagnose"]
 

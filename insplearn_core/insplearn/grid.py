@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from insplearn.errors import InputError
-from insplearn.spectrum import Array, Spectrum, convert_axis, density_factors
-from insplearn.units import XUnit
+from insplearn.data.spectrum import Array, Spectrum, convert_axis, density_factors
+from insplearn.data.units import XUnit
+from insplearn.runtime.errors import InputError
 
 __all__ = ["Grid", "noise_levels"]
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from insplearn.assumptions import Assumption
-from insplearn.components import DataSource
-from insplearn.dataset import Dataset
-from insplearn.errors import InputError, invalid_options, listing
-from insplearn.faults import cause_of, no_exit
-from insplearn.registry import installed
+from insplearn.data.assumptions import Assumption
+from insplearn.data.dataset import Dataset
+from insplearn.registry.components import DataSource
+from insplearn.registry.discovery import installed
+from insplearn.runtime.errors import InputError, invalid_options, listing
+from insplearn.runtime.faults import cause_of, no_exit
 
 __all__ = ["Source", "load"]
 

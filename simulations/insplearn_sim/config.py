@@ -5,13 +5,14 @@ from typing import Any, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from insplearn.errors import InputError, invalid_options
-from insplearn_sim.checks import Checks
-from insplearn_sim.chemistry import Table, find_toml, read_versioned
-from insplearn_sim.composition import BoxSettings
-from insplearn_sim.dimers import Criterion
+from insplearn import InputError
+from insplearn.runtime import invalid_options
+from insplearn_sim.boxes.checks import Checks
+from insplearn_sim.boxes.protocol import Dynamics, Protocol
+from insplearn_sim.dimers.pairs import Criterion
 from insplearn_sim.forcefield.complexes import ComplexSettings
-from insplearn_sim.protocol import Dynamics, Protocol
+from insplearn_sim.materials.chemistry import Table, find_toml, read_versioned
+from insplearn_sim.materials.composition import BoxSettings
 from insplearn_sim.quantum.settings import QuantumSettings
 
 __all__ = ["Config", "DimerSettings", "load_config"]

@@ -6,17 +6,18 @@ import numpy as np
 import psutil
 from scipy.spatial.transform import Rotation
 
-from insplearn.errors import InputError, choose
-from insplearn_sim.boxes import box_terms
-from insplearn_sim.chains import coiled_positions, counterion_chain, straight_positions
-from insplearn_sim.composition import IMAGE_GAP_A, Composition
+from insplearn import InputError
+from insplearn.runtime import choose
+from insplearn_sim.boxes.annealing import box_terms
+from insplearn_sim.boxes.dynamics import Engine
+from insplearn_sim.boxes.gromacs import GROMACS
+from insplearn_sim.boxes.protocol import State
 from insplearn_sim.config import Config
-from insplearn_sim.dynamics import Engine
 from insplearn_sim.forcefield.parameters import Parameters
-from insplearn_sim.gromacs import GROMACS
+from insplearn_sim.jobs.resources import usable_cores
+from insplearn_sim.materials.chains import coiled_positions, counterion_chain, straight_positions
+from insplearn_sim.materials.composition import IMAGE_GAP_A, Composition
 from insplearn_sim.pipeline import STAGES, prepare
-from insplearn_sim.protocol import State
-from insplearn_sim.resources import usable_cores
 
 __all__ = ["Estimate", "estimate"]
 

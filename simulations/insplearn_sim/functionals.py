@@ -4,7 +4,7 @@ import warnings
 
 from pyscf import dft, gto
 
-from insplearn.errors import InputError
+from insplearn import InputError
 
 __all__ = ["check_functional", "is_b97d"]
 

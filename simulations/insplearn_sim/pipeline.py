@@ -13,16 +13,14 @@ import numpy as np
 from ase import Atoms
 from filelock import FileLock, Timeout
 
-from insplearn.errors import ComputationError, InputError, choose
-from insplearn.files import check_writable, write_text
-from insplearn_sim.annealed import AnnealedBox
-from insplearn_sim.boxes import anneal_job, box_job
-from insplearn_sim.chains import straight_positions
-from insplearn_sim.checks import faults_of
-from insplearn_sim.composition import Composition, compose
+from insplearn import ComputationError, InputError
+from insplearn.runtime import check_writable, choose, write_text
+from insplearn_sim.boxes.annealing import anneal_job, box_job
+from insplearn_sim.boxes.checks import faults_of
+from insplearn_sim.boxes.dynamics import choose_platform
 from insplearn_sim.config import Config, load_config
-from insplearn_sim.dimers import write_dimers
-from insplearn_sim.dynamics import choose_platform
+from insplearn_sim.dimers.annealed import AnnealedBox
+from insplearn_sim.dimers.pairs import write_dimers
 from insplearn_sim.forcefield.complexes import with_complex_charges
 from insplearn_sim.forcefield.fitting import (
     counterion_fragments,
@@ -30,7 +28,9 @@ from insplearn_sim.forcefield.fitting import (
     with_optimised,
 )
 from insplearn_sim.forcefield.parameters import Parameters, load_parameters
-from insplearn_sim.jobs import Failure, Result, Runner, key_of
+from insplearn_sim.jobs.runner import Failure, Result, Runner, key_of
+from insplearn_sim.materials.chains import straight_positions
+from insplearn_sim.materials.composition import Composition, compose
 from insplearn_sim.report import render_report
 from insplearn_sim.trajectories import write_trajectory
 

@@ -11,12 +11,12 @@ from ase import Atoms
 from matplotlib.collections import LineCollection
 from scipy.spatial.transform import Rotation
 
-from insplearn.report.page import COLOURS, Picture, Section, drawing, render_page
-from insplearn_sim.annealed import AnnealedBox
-from insplearn_sim.boxes import LOG_COLUMNS, chains_of
-from insplearn_sim.composition import Composition
+from insplearn.report import COLOURS, Picture, Section, drawing, render_page
+from insplearn_sim.boxes.annealing import LOG_COLUMNS, chains_of
 from insplearn_sim.config import Config
-from insplearn_sim.structure import RingPacking
+from insplearn_sim.dimers.annealed import AnnealedBox
+from insplearn_sim.dimers.structure import RingPacking
+from insplearn_sim.materials.composition import Composition
 
 __all__ = ["recurring_pairs", "render_report"]
 

@@ -8,14 +8,11 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from insplearn.assumptions import Assumption
-from insplearn.broadening import LineShape, broaden
-from insplearn.dataset import Dataset, Role
-from insplearn.errors import InputError
+from insplearn import Assumption, Dataset, InputError, Spectrum
+from insplearn.data import LineShape, Role, Sticks, broaden
 from insplearn.loading import Source
-from insplearn.spectrum import Spectrum, Sticks
+from insplearn_sim.jobs.records import read_record, write_record
 from insplearn_sim.plugin import MARKER
-from insplearn_sim.records import read_record, write_record
 
 __all__ = ["CHANNEL", "PedotDimers", "SimulationFolder", "write_simulated"]
 

@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
-from insplearn.errors import InputError
-from insplearn.files import atomic_path
+from insplearn import InputError
 from insplearn.progress import track
-from insplearn_sim.annealed import AnnealedBox
-from insplearn_sim.boxes import chains_of
-from insplearn_sim.dimers import Criterion, DimerSearch
-from insplearn_sim.structure import Molecule, close_pairs
+from insplearn.runtime import atomic_path
+from insplearn_sim.boxes.annealing import chains_of
+from insplearn_sim.dimers.annealed import AnnealedBox
+from insplearn_sim.dimers.pairs import Criterion, DimerSearch
+from insplearn_sim.dimers.structure import Molecule, close_pairs
 
 __all__ = ["find_dimers", "write_trajectory"]
 

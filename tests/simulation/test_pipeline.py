@@ -7,14 +7,14 @@ import pytest
 
 pytest.importorskip("openmm")
 
-from insplearn.errors import ComputationError, InputError
-from insplearn_sim.checks import Checks, faults_of
+from insplearn.runtime.errors import ComputationError, InputError
+from insplearn_sim.boxes.checks import Checks, faults_of
+from insplearn_sim.boxes.dynamics import Engine
+from insplearn_sim.boxes.protocol import BlowUpError, Stage
 from insplearn_sim.config import PRESETS, Config, load_config
-from insplearn_sim.dimers import read_dimers
-from insplearn_sim.dynamics import Engine
-from insplearn_sim.jobs import key_of
+from insplearn_sim.dimers.pairs import read_dimers
+from insplearn_sim.jobs.runner import key_of
 from insplearn_sim.pipeline import prepare, simulate
-from insplearn_sim.protocol import BlowUpError, Stage
 from insplearn_sim.report import recurring_pairs
 
 LOCAL = {"until": "dimers", "workers": 1, "platform": "CPU"}
@@ -180,7 +180,7 @@ def test_a_bad_configuration_is_refused_before_any_work(cli, tmp_path, text, mes
 
 def test_without_the_extra_the_command_says_how_to_install_it(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "rdkit", None)
-    for name in ("insplearn_sim.config", "insplearn_sim.chemistry"):
+    for name in ("insplearn_sim.config", "insplearn_sim.materials.chemistry"):
         monkeypatch.delitem(sys.modules, name)
     run = cli("simulate", "smoke", "--dry-run")
     assert (run.status, 'pip install "insplearn[sim]"' in run.data["error"]) == (2, True)

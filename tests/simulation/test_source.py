@@ -4,14 +4,13 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from insplearn import InputError, load
-from insplearn.broadening import broaden
-from insplearn.spectrum import Sticks
+from insplearn.data.broadening import broaden
+from insplearn.data.spectrum import Sticks
+from insplearn_sim.jobs.records import read_record, write_record
 from insplearn_sim.plugin import MARKER
-from insplearn_sim.records import read_record, write_record
 from insplearn_sim.source import write_simulated
 
 STICKS = [Sticks((0.8, 1.0), (0.5, 3.0)), Sticks((), ()), Sticks((1.7,), (1.0,))]

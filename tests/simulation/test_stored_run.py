@@ -26,7 +26,7 @@ def test_its_data_set_still_opens(run):
 def test_it_resumes_without_repeating_a_job(run):
     pytest.importorskip("openmm")
     from insplearn_sim.config import Config
-    from insplearn_sim.dimers import read_dimers
+    from insplearn_sim.dimers.pairs import read_dimers
     from insplearn_sim.pipeline import simulate
 
     jobs, stored = set(run.glob("jobs/*/*.npz")), read_dimers(run / "dimers.extxyz")

@@ -5,7 +5,7 @@ from scipy.spatial.distance import pdist
 pytest.importorskip("MDAnalysis")
 import MDAnalysis as mda
 
-from insplearn_sim.dimers import read_dimers
+from insplearn_sim.dimers.pairs import read_dimers
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -14,7 +14,7 @@ from cyclopts import Parameter
 if TYPE_CHECKING:
     import pandas as pd
 
-    from insplearn.dataset import Dataset
+    from insplearn.data.dataset import Dataset
 
 __all__ = [
     "NO_OPTIONS",
@@ -72,8 +72,8 @@ class DataOptions:
 
         None of the files that the command is `writing` may be one that was read.
         """
-        from insplearn.files import check_writable
         from insplearn.loading import load
+        from insplearn.runtime.files import check_writable
 
         given: dict[str, Any] = vars(self) | {"channels": comma_list(self.channels) or channels}
         dataset = load(data, **given)
@@ -100,7 +100,7 @@ def with_sidecar(out: Path | None) -> list[Path]:
 
 
 def write_with_sidecar(out: Path, table: "pd.DataFrame") -> None:
-    from insplearn.files import all_or_none, write_csv, write_text
+    from insplearn.runtime.files import all_or_none, write_csv, write_text
 
     with all_or_none():
         write_csv(out, table)

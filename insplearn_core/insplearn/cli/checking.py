@@ -4,8 +4,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from insplearn.assumptions import as_json, messages
 from insplearn.cli import NO_OPTIONS, DataOptions, Outcome, comma_list, text_table
+from insplearn.data.assumptions import as_json, messages
 
 _LISTED_FINDINGS = 200
 
@@ -35,9 +35,9 @@ def check(
     overwrite
         Replace the page if it exists.
     """
-    from insplearn import checking
-    from insplearn.files import check_writable, write_text
+    from insplearn.checking import findings as checking
     from insplearn.report.check import channel_table, check_page, headline
+    from insplearn.runtime.files import check_writable, write_text
 
     page = out if out is None or out.suffix.lower() in (".html", ".htm") else out / "check.html"
     check_writable([page] if page else [], overwrite=overwrite)

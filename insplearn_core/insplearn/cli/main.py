@@ -14,10 +14,10 @@ from typing import Any
 from cyclopts import App, CycloptsError, Parameter
 
 from insplearn.cli import Outcome, to_json
-from insplearn.errors import ComputationError, InputError
-from insplearn.faults import no_exit
-from insplearn.files import holding_checks
 from insplearn.progress import show_progress
+from insplearn.runtime.errors import ComputationError, InputError
+from insplearn.runtime.faults import no_exit
+from insplearn.runtime.files import holding_checks
 
 _BUILT_IN = {
     "fit": "insplearn.cli.modelling:fit",

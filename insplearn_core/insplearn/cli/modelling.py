@@ -5,7 +5,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
-from insplearn.assumptions import as_json, messages
 from insplearn.cli import (
     NO_OPTIONS,
     DataOptions,
@@ -15,8 +14,9 @@ from insplearn.cli import (
     with_sidecar,
     write_with_sidecar,
 )
-from insplearn.errors import InputError
-from insplearn.files import check_writable, write_csv, write_text
+from insplearn.data.assumptions import as_json, messages
+from insplearn.runtime.errors import InputError
+from insplearn.runtime.files import check_writable, write_csv, write_text
 
 
 def fit(
@@ -79,10 +79,10 @@ def fit(
     overwrite
         Replace earlier results in the folder.
     """
-    from insplearn import fitting
+    from insplearn.fitting import procedure as fitting
+    from insplearn.fitting.result import result_paths
     from insplearn.loading import load
-    from insplearn.recipe import load_recipe
-    from insplearn.result import result_paths
+    from insplearn.recipes.recipe import load_recipe
 
     paths = result_paths(out, overwrite=overwrite)
     chosen = load_recipe(recipe)
@@ -141,7 +141,7 @@ def predict(
     overwrite
         Replace that file if it exists.
     """
-    from insplearn.storage import load_model
+    from insplearn.storage.model_file import load_model
 
     check_writable([out] if out else [], overwrite=overwrite, inputs=[data, *_model_files(model)])
     loaded = load_model(model)
@@ -182,7 +182,7 @@ def explain(
     overwrite
         Replace that file if it exists.
     """
-    from insplearn.storage import load_model
+    from insplearn.storage.model_file import load_model
 
     check_writable([out] if out else [], overwrite=overwrite, inputs=[data, *_model_files(model)])
     loaded = load_model(model)
@@ -235,7 +235,7 @@ def features(
     overwrite
         Replace the file if it exists.
     """
-    from insplearn.featurizing import featurize
+    from insplearn.recipes.featurizing import featurize
 
     check_writable(with_sidecar(out), overwrite=overwrite, inputs=[data])
     dataset = options.load(data, writing=[out])

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from insplearn.cli import Outcome, text_table
-from insplearn.registry import installed
+from insplearn.registry.discovery import installed
 
 
 def plugins() -> Outcome:

@@ -27,8 +27,8 @@ def read(
     quantity
         Quantity of y, if the file states none, such as transmittance-percent.
     """
-    from insplearn import reading
-    from insplearn.assumptions import Assumption, as_json, messages
+    from insplearn.data.assumptions import Assumption, as_json, messages
+    from insplearn.reading import dispatch as reading
 
     spectra = reading.read(file, x_unit=x_unit, modality=modality, quantity=quantity)
     described = [

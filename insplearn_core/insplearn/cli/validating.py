@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from insplearn.assumptions import as_json, messages
 from insplearn.cli import (
     NO_OPTIONS,
     DataOptions,
@@ -12,7 +11,8 @@ from insplearn.cli import (
     with_sidecar,
     write_with_sidecar,
 )
-from insplearn.files import all_or_none, check_writable, write_csv, write_text
+from insplearn.data.assumptions import as_json, messages
+from insplearn.runtime.files import all_or_none, check_writable, write_csv, write_text
 
 
 def compare(
@@ -64,7 +64,7 @@ def compare(
     overwrite
         Replace that file if it exists.
     """
-    from insplearn import comparison
+    from insplearn.validation import comparison
 
     check_writable(with_sidecar(out), overwrite=overwrite, inputs=[data])
     ranking = comparison.compare(

@@ -11,15 +11,15 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from insplearn.components import DataSource, Reader
-from insplearn.dataset import Dataset, channels_of
-from insplearn.errors import InputError
-from insplearn.faults import no_exit
-from insplearn.inputs import Inputs
+from insplearn.data.dataset import Dataset, channels_of
+from insplearn.data.spectrum import Array, Spectrum
 from insplearn.loading import load
-from insplearn.recipe import Recipe
-from insplearn.registry import Kind, installed
-from insplearn.spectrum import Array, Spectrum
+from insplearn.recipes.input_columns import Inputs
+from insplearn.recipes.recipe import Recipe
+from insplearn.registry.components import DataSource, Reader
+from insplearn.registry.discovery import Kind, installed
+from insplearn.runtime.errors import InputError
+from insplearn.runtime.faults import no_exit
 from insplearn.storage import cache
 
 __all__ = ["check_component"]

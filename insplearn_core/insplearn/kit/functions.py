@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from insplearn.components import Component
-from insplearn.errors import InputError
-from insplearn.registry import Entry, installed
+from insplearn.registry.components import Component
+from insplearn.registry.discovery import Entry, installed
+from insplearn.runtime.errors import InputError
 
 __all__ = ["featurizer"]
 

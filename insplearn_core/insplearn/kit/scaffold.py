@@ -7,9 +7,9 @@ from typing import Literal
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from insplearn.errors import InputError
-from insplearn.files import check_writable, write_text
-from insplearn.registry import installed
+from insplearn.registry.discovery import installed
+from insplearn.runtime.errors import InputError
+from insplearn.runtime.files import check_writable, write_text
 
 __all__ = ["PluginKind", "new_plugin"]
 

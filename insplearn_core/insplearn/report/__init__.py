@@ -1,1 +1,5 @@
-"""Offline HTML reports: `page` renders one, and the other modules say what goes on it."""
+"""Offline HTML reports."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

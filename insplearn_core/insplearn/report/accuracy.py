@@ -3,13 +3,11 @@
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from insplearn.charts import Chart
-from insplearn.evaluation import Evaluation
+from insplearn.registry.charts import Chart
 from insplearn.report.page import COLOURS, Picture, drawing
 from insplearn.report.spectra import label_spectral_axis
-from insplearn.thresholds import GUESSES, ThresholdCurve
-
-__all__ = ["threshold_errors"]
+from insplearn.validation.evaluation import Evaluation
+from insplearn.validation.thresholds import GUESSES, ThresholdCurve
 
 _MAX_ERROR_BARS = 300
 _MAX_BEST_SHOWN = 15

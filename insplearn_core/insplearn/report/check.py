@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.collections import LineCollection
 
-from insplearn.checking import ChannelSummary, Checkup
-from insplearn.dataset import Dataset
+from insplearn.checking.findings import ChannelSummary, Checkup
+from insplearn.data.dataset import Dataset
 from insplearn.report.page import (
     COLOURS,
     Picture,
@@ -17,8 +17,6 @@ from insplearn.report.page import (
     render_page,
 )
 from insplearn.report.spectra import label_spectral_axis
-
-__all__ = ["channel_table", "check_page", "headline"]
 
 _MOST_DRAWN = 500
 _MARKS = [*COLOURS[1:5], "#000000", "#7B3294", "#8C510A"]

@@ -7,8 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy.stats import rankdata
 
-from insplearn.explanation import Explanation
-from insplearn.features import Band, spectra_in
+from insplearn.data.spectrum import Array, convert_axis
+from insplearn.data.units import XUnit
+from insplearn.features.contract import Band, spectra_in
+from insplearn.model.explanation import Explanation
 from insplearn.report.page import (
     COLOURS,
     Picture,
@@ -18,10 +20,6 @@ from insplearn.report.page import (
     render_page,
 )
 from insplearn.report.spectra import draw_spectra, label_spectral_axis
-from insplearn.spectrum import Array, convert_axis
-from insplearn.units import XUnit
-
-__all__ = ["drivers_section"]
 
 _MAX_DRIVERS = 14
 _MAX_SHADED = 4

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from insplearn.charts import Chart
-from insplearn.evaluation import Evaluation
-from insplearn.explanation import MAX_EXPLAINED_ROWS, can_explain, explain
-from insplearn.folds import evenly_spaced_rows
-from insplearn.model import Model, TargetModel
+from insplearn.data.folds import evenly_spaced_rows
+from insplearn.model.explanation import MAX_EXPLAINED_ROWS, can_explain, explain
+from insplearn.model.fitted import Model, TargetModel
+from insplearn.registry.charts import Chart
 from insplearn.report import accuracy, drivers
 from insplearn.report.page import Section, assumptions_section, render_page
+from insplearn.validation.evaluation import Evaluation
 
 _MAX_LISTED = 30
 

@@ -13,9 +13,7 @@ from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from insplearn.assumptions import Assumption
-
-__all__ = ["COLOURS", "Picture", "Section", "assumptions_section", "drawing", "render_page"]
+from insplearn.data.assumptions import Assumption
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")

@@ -6,12 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from insplearn.folds import evenly_spaced_rows
+from insplearn.data.folds import evenly_spaced_rows
+from insplearn.data.spectrum import Array, Spectrum
+from insplearn.data.units import AXIS_LABELS, XUnit
 from insplearn.report.page import COLOURS
-from insplearn.spectrum import Array, Spectrum
-from insplearn.units import AXIS_LABELS, XUnit
-
-__all__ = ["draw_spectra", "label_spectral_axis"]
 
 _MAX_LINES = 150
 

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.stats import gaussian_kde
 
-from insplearn.charts import Chart
 from insplearn.cluster_split import SETS, ClusterSplit
+from insplearn.registry.charts import Chart
 from insplearn.report.accuracy import chart
 from insplearn.report.page import Picture, Section, assumptions_section, drawing, render_page
 

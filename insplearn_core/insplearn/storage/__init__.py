@@ -1,5 +1,5 @@
-"""The model file: a zip of JSON and arrays, with the fitted estimators as a cache."""
+"""The model file."""
 
-from insplearn.storage.model_file import load_model, save_model
+import lazy_loader
 
-__all__ = ["load_model", "save_model"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -12,7 +12,8 @@ from sklearn.base import BaseEstimator
 from sklearn.gaussian_process.kernels import Kernel
 from sklearn.tree import BaseDecisionTree
 
-from insplearn.registry import installed
+from insplearn.registry.discovery import installed
+from insplearn.storage.migration import migrated
 
 # Plain parts of scikit-learn's estimators that skops does not vouch for by itself.
 _ALLOWED_NAMES = frozenset({"numpy.dtype", "sklearn.tree._tree.Tree"})
@@ -35,6 +36,7 @@ def dump(fitted: object) -> bytes:
 def restore(cache: bytes) -> Any:
     if not cache:
         raise UnusableCacheError("the file holds no fitted estimator")
+    cache = migrated(cache)
     types = _skops().get_untrusted_types(data=cache)
     refused = [name for name in types if not _is_allowed(name)]
     if refused:

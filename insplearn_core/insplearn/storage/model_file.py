@@ -13,14 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from insplearn.dataset import Dataset
-from insplearn.errors import InputError
-from insplearn.files import atomic_path, check_writable
-from insplearn.intervals import Calibration
-from insplearn.model import Model, TargetModel, train
-from insplearn.recipe import Recipe
-from insplearn.registry import installed
-from insplearn.spectrum import Array
+from insplearn.data.dataset import Dataset
+from insplearn.data.spectrum import Array
+from insplearn.model.fitted import Model, TargetModel, train
+from insplearn.model.intervals import Calibration
+from insplearn.recipes.recipe import Recipe
+from insplearn.registry.discovery import installed
+from insplearn.runtime.errors import InputError
+from insplearn.runtime.files import atomic_path, check_writable
 from insplearn.storage import cache, tables
 
 FORMAT_VERSION = 2

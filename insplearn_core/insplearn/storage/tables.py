@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from insplearn.dataset import Dataset, channels_of
-from insplearn.spectrum import Array, Spectrum, Sticks
+from insplearn.data.dataset import Dataset, channels_of
+from insplearn.data.spectrum import Array, Spectrum, Sticks
 
 _LABELS = ("x_unit", "quantity", "modality", "name")
 # A model is passed around, so it says nothing of the computer or the folder that it came from.

@@ -12,12 +12,11 @@ from numpy.typing import ArrayLike
 from pydantic import BaseModel, Field, ValidationError
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from insplearn.errors import ComputationError, invalid_options
-from insplearn.explanation import with_gaps_shared
-from insplearn.folds import Codes, codes_of, random_folds, splits
+from insplearn import ComputationError
+from insplearn.data import Array, Codes, codes_of, random_folds, splits
+from insplearn.model import with_gaps_shared
 from insplearn.progress import track
-from insplearn.remembering import remembered
-from insplearn.spectrum import Array
+from insplearn.runtime import invalid_options, remembered
 from insplearn_plugins.bayesian.encoding import Encoder
 
 Parts = Sequence[tuple[Codes, Codes]]

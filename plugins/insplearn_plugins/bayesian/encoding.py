@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from insplearn.dataset import channels_of, numbers_of
+from insplearn.data import Array, channels_of, numbers_of
 from insplearn.features import Band, spectra_in
 from insplearn.grid import Grid
-from insplearn.spectrum import Array
 from insplearn_plugins.faint_bands.curvature import Curvatures, logarithm
 
 _BANDS = 24

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from insplearn.spectrum import Array
+from insplearn.data import Array
 from insplearn_plugins.bayesian.base import BayesianModel, Parts
 
 _RATIOS = 10 ** np.arange(-8, 3, 0.25)

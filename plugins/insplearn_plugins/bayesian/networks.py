@@ -12,7 +12,7 @@ from sklearn.utils.extmath import randomized_svd
 from torch import Tensor
 from torch.nn import functional
 
-from insplearn.spectrum import Array
+from insplearn.data import Array
 from insplearn_plugins.bayesian import variational
 from insplearn_plugins.bayesian.base import DRAWS, BayesianModel, Parts
 from insplearn_plugins.bayesian.variational import Shape

@@ -14,9 +14,8 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from insplearn.errors import ComputationError
-from insplearn.folds import Codes
-from insplearn.spectrum import Array
+from insplearn import ComputationError
+from insplearn.data import Array, Codes
 
 Shape = tuple[int, int]
 # Weights, each (networks, inputs, outputs), and inputs, each (networks, rows, ...), to a mean and a

@@ -6,8 +6,8 @@ That removes the doubt around it, so the next pick goes elsewhere.
 
 import numpy as np
 
+from insplearn.data import Array
 from insplearn.progress import track
-from insplearn.spectrum import Array
 from insplearn_plugins.campaign.goals import Acquisition
 from insplearn_plugins.campaign.response import Response
 from insplearn_plugins.campaign.sampling import (

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from insplearn.assumptions import Assumption, as_json, messages
+from insplearn import Assumption
 from insplearn.cli import NO_OPTIONS, DataOptions, Outcome, comma_list, frame_text, text_table
-from insplearn.files import check_writable
+from insplearn.data import as_json, messages
+from insplearn.runtime import check_writable
 
 if TYPE_CHECKING:
     from insplearn_plugins.campaign.estimates import Spectra

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, FiniteFloat, StrictBool, model_validator
 
-from insplearn.spectrum import Array
+from insplearn.data import Array
 
 MAX_LEVELS = 2_000_000
 MAX_CATEGORIES = 200

@@ -6,10 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from insplearn.assumptions import Assumption
-from insplearn.errors import InputError
-from insplearn.measures import UnitError, convert, is_same_unit, split_title
-from insplearn.tables import Table
+from insplearn import Assumption, InputError
+from insplearn.sheets import Table, UnitError, convert, is_same_unit, split_title
 from insplearn_plugins.campaign.conditions import label_key
 from insplearn_plugins.campaign.history import (
     FrameColumns,

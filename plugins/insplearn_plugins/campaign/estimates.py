@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from insplearn.assumptions import Assumption
-from insplearn.errors import InputError
+from insplearn import Assumption, InputError
 from insplearn_plugins.campaign.history import Columns, FrameColumns, History, SheetColumns
 from insplearn_plugins.campaign.response import COVERAGE
 
 if TYPE_CHECKING:
-    from insplearn.dataset import Dataset
+    from insplearn import Dataset
     from insplearn.model import Model
 
 MIN_TRAINING_FILMS = 8
@@ -54,8 +53,7 @@ class Spectra:
         return [Path(folder) for folder in (sheet.parent, self.reading.get("spectra")) if folder]
 
     def load(self, sheet: Any) -> "Dataset":
-        from insplearn.dataset import Dataset
-        from insplearn.loading import load
+        from insplearn import Dataset, load
 
         if isinstance(sheet, str | os.PathLike):
             return load(sheet, **self.reading)
@@ -65,8 +63,8 @@ class Spectra:
     def model_for(self, data: "Dataset", target: str, seed: int) -> "Model | None":
         """The model, or `None` while too few films have both spectra and different results."""
         from insplearn import fit, load_model
-        from insplearn.dataset import has_all_spectra
-        from insplearn.inputs import numbers_in
+        from insplearn.data import has_all_spectra
+        from insplearn.recipes import numbers_in
 
         if self.model is not None:
             return (
@@ -95,7 +93,7 @@ def add_estimates(history: History, columns: Columns, spectra: Spectra, seed: in
 
 
 def _estimate(history: History, columns: Columns, spectra: Spectra, seed: int) -> None:
-    from insplearn.dataset import has_all_spectra
+    from insplearn.data import has_all_spectra
 
     if isinstance(columns, SheetColumns):
         data = spectra.load(columns.table.cells.path)
@@ -138,7 +136,7 @@ def _estimate(history: History, columns: Columns, spectra: Spectra, seed: int) -
 def _may_have_spectra(columns: Columns) -> bool:
     """A quick look, which spares a plain sheet the import of the readers."""
     if isinstance(columns, FrameColumns):
-        from insplearn.dataset import channels_of
+        from insplearn.data import channels_of
 
         return bool(channels_of(columns.frame))
     sheet = Path(columns.where)

@@ -7,9 +7,9 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy.special import erfcx, ndtr
 
-from insplearn.errors import InputError
-from insplearn.spectrum import Array
-from insplearn.tables import parse_number
+from insplearn import InputError
+from insplearn.data import Array
+from insplearn.sheets import parse_number
 
 Method: TypeAlias = Literal["ucb", "ei"]
 

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from insplearn.assumptions import Assumption
-from insplearn.errors import InputError, choose, listing
-from insplearn.tables import Table, parse_number, read_table
+from insplearn import Assumption, InputError
+from insplearn.runtime import choose, listing
+from insplearn.sheets import Table, parse_number, read_table
 
 Parameters: TypeAlias = Sequence[float]
 

@@ -9,13 +9,20 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from insplearn.assumptions import Assumption, AssumptionKind
-from insplearn.columns import Column, read_series
-from insplearn.errors import InputError, choose, listing
-from insplearn.measures import convert, is_same_unit, split_title
-from insplearn.spectrum import Array
-from insplearn.summaries import summary_rows
-from insplearn.tables import Table, is_blank, read_table
+from insplearn import Assumption, InputError
+from insplearn.data import Array, AssumptionKind
+from insplearn.runtime import choose, listing
+from insplearn.sheets import (
+    Column,
+    Table,
+    convert,
+    is_blank,
+    is_same_unit,
+    read_series,
+    read_table,
+    split_title,
+    summary_rows,
+)
 from insplearn_plugins.campaign.conditions import Condition, label_key
 from insplearn_plugins.campaign.sampling import check_target_name
 from insplearn_plugins.campaign.space import Space
@@ -112,7 +119,7 @@ class FrameColumns:
 
     def summaries(self) -> list[int]:
         """The rows that sum up the others. A sheet has lost its own on being read."""
-        from insplearn.dataset import channels_of
+        from insplearn.data import channels_of
 
         spectral = set(map(str, channels_of(self.frame)))
         plain = [column for column, name in enumerate(self.names) if name not in spectral]

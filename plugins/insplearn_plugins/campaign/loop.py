@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from insplearn.assumptions import Assumption, messages
-from insplearn.errors import InputError
-from insplearn.files import check_writable, write_text
+from insplearn import Assumption, InputError
+from insplearn.data import messages
+from insplearn.runtime import check_writable, write_text
 from insplearn_plugins.campaign.entries import enter_results
 from insplearn_plugins.campaign.estimates import Spectra
 from insplearn_plugins.campaign.goals import Goal

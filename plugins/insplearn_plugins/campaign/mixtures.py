@@ -7,8 +7,8 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from insplearn.errors import InputError
-from insplearn.spectrum import Array
+from insplearn import InputError
+from insplearn.data import Array
 from insplearn_plugins.campaign.conditions import (
     MAX_LEVELS,
     Condition,

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from itertools import count, islice
 from pathlib import Path
 
-from insplearn.assumptions import Assumption
-from insplearn.errors import listing
+from insplearn import Assumption
+from insplearn.runtime import listing
 
 _NUMBERED = re.compile(r"(.*?)(\d{1,9})", re.DOTALL)
 _MOST_FOLDERS = 10_000

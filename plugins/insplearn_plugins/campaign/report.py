@@ -6,15 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from insplearn.report.page import (
-    COLOURS,
-    Picture,
-    Section,
-    assumptions_section,
-    drawing,
-    render_page,
-)
-from insplearn.spectrum import Array
+from insplearn.data import Array
+from insplearn.report import COLOURS, Picture, Section, assumptions_section, drawing, render_page
 from insplearn_plugins.campaign.mixtures import Mixture
 from insplearn_plugins.campaign.response import Response
 from insplearn_plugins.campaign.space import RESULT_KEYS

@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from insplearn.errors import InputError
-from insplearn.spectrum import Array
+from insplearn import InputError
+from insplearn.data import Array
 from insplearn_plugins.campaign.goals import Goal
 from insplearn_plugins.campaign.history import History
 from insplearn_plugins.campaign.space import Space

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from insplearn.errors import InputError
-from insplearn.files import check_writable
-from insplearn.spectrum import Array
+from insplearn import InputError
+from insplearn.data import Array
+from insplearn.runtime import check_writable
 from insplearn_plugins.campaign.conditions import label_key
 from insplearn_plugins.campaign.naming import next_names
 from insplearn_plugins.campaign.space import Record, Space, SpaceLike

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from insplearn.errors import InputError, choose, invalid_options, listing
-from insplearn.files import read_toml
-from insplearn.spectrum import Array
+from insplearn import InputError
+from insplearn.data import Array
+from insplearn.runtime import choose, invalid_options, listing, read_toml
 from insplearn_plugins.campaign.conditions import MAX_LEVELS, Condition, ConditionSpec, label_key
 from insplearn_plugins.campaign.mixtures import Mixture, common_unit
 

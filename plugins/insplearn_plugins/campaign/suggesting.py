@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from insplearn.assumptions import Assumption, messages
-from insplearn.errors import InputError
-from insplearn.spectrum import Array
-from insplearn.threads import single_threaded_blas
+from insplearn import Assumption, InputError
+from insplearn.data import Array, messages
+from insplearn.runtime import single_threaded_blas
 from insplearn_plugins.campaign.batches import BatchSearch
 from insplearn_plugins.campaign.entries import add_batch
 from insplearn_plugins.campaign.estimates import Spectra, add_estimates

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from scipy.linalg import lapack
 from scipy.optimize import minimize
 
-from insplearn.errors import ComputationError
-from insplearn.spectrum import Array
+from insplearn import ComputationError
+from insplearn.data import Array
 from insplearn_plugins.campaign.sampling import squared_distances
 
 # The median, and the standard deviation of the logarithm. Lengths grow as √(conditions).

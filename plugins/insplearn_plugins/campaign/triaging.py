@@ -8,14 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from insplearn.assumptions import Assumption, as_json, messages
-from insplearn.dataset import Dataset, has_all_spectra
-from insplearn.errors import InputError
-from insplearn.inputs import numbers_in
-from insplearn.intervals import check_coverage
-from insplearn.model import Model
-from insplearn.spectrum import Array
-from insplearn.task import assign_roles
+from insplearn import Assumption, Dataset, InputError
+from insplearn.data import Array, as_json, has_all_spectra, messages
+from insplearn.model import Model, check_coverage
+from insplearn.recipes import numbers_in
+from insplearn.tasks import assign_roles
 from insplearn_plugins.campaign.estimates import MIN_TRAINING_FILMS, Spectra
 from insplearn_plugins.campaign.goals import Goal
 from insplearn_plugins.campaign.history import SheetLike

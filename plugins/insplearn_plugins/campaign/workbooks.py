@@ -18,11 +18,9 @@ from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.styles.numbers import BUILTIN_FORMATS
 from openpyxl.utils import column_index_from_string, get_column_letter
 
-from insplearn.cell_formulas import Place, dependents
-from insplearn.errors import InputError
-from insplearn.files import atomic_path
-from insplearn.tables import Table
-from insplearn.workbooks import shows_percent
+from insplearn import InputError
+from insplearn.runtime import atomic_path
+from insplearn.sheets import Place, Table, dependents, shows_percent
 from insplearn_plugins.campaign.changes import Changes
 
 

@@ -10,9 +10,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from insplearn.errors import ComputationError, InputError
-from insplearn.files import as_cell_text, atomic_path, write_text
-from insplearn.tables import Table
+from insplearn import ComputationError, InputError
+from insplearn.runtime import as_cell_text, atomic_path, write_text
+from insplearn.sheets import Table
 from insplearn_plugins.campaign.changes import Changes
 
 _LOCK_WAIT_S = 600

@@ -7,11 +7,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from insplearn.assumptions import Assumption
-from insplearn.explanation import with_gaps_shared
-from insplearn.folds import codes_of
-from insplearn.spectrum import Array
-from insplearn.threads import map_in_threads
+from insplearn import Assumption
+from insplearn.data import Array, codes_of
+from insplearn.model import with_gaps_shared
+from insplearn.runtime import map_in_threads
 from insplearn_plugins.ensemble.library import Bench, candidates, chances
 from insplearn_plugins.ensemble.members import KernelMember, TreeMember
 from insplearn_plugins.ensemble.views import Viewer, Views

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from insplearn.assumptions import Assumption
-from insplearn.errors import ComputationError, listing
-from insplearn.faults import cause_of, no_exit
+from insplearn import Assumption, ComputationError
+from insplearn.data import Array
 from insplearn.registry import Entry, installed
-from insplearn.spectrum import Array
+from insplearn.runtime import cause_of, listing, no_exit
 
 
 def offered_for(modality: str | None) -> list[Entry]:

@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from insplearn.folds import Codes
-from insplearn.spectrum import Array
+from insplearn.data import Array, Codes
 
 # Noise over signal variance, from nearly exact data to nearly pure noise.
 NOISE_RATIOS = 10 ** np.arange(-7, 1.6, 0.75)

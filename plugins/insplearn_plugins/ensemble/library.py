@@ -5,10 +5,9 @@ from itertools import product
 
 import numpy as np
 
-from insplearn.folds import Codes, codes_of, random_folds, splits
-from insplearn.scorers import INNER_FOLDS, rows_by_group_size
-from insplearn.spectrum import Array
-from insplearn.threads import map_in_threads
+from insplearn.data import Array, Codes, codes_of, random_folds, splits
+from insplearn.runtime import map_in_threads
+from insplearn.search import INNER_FOLDS, rows_by_group_size
 from insplearn_plugins.ensemble.kernels import (
     NOISE_RATIOS,
     Kernel,

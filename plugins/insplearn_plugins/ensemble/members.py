@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from insplearn.folds import Codes
-from insplearn.spectrum import Array
+from insplearn.data import Array, Codes
 from insplearn_plugins.ensemble.kernels import Kernel, Scaling
 from insplearn_plugins.ensemble.trees import Trees
 from insplearn_plugins.ensemble.views import View, Views

@@ -8,9 +8,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from insplearn.folds import codes_of, random_folds, splits
-from insplearn.scorers import INNER_FOLDS
-from insplearn.spectrum import Array
+from insplearn.data import Array, codes_of, random_folds, splits
+from insplearn.search import INNER_FOLDS
 from insplearn_plugins.ensemble.kernels import Kernel, Scaling
 from insplearn_plugins.ensemble.library import NUMBERS
 from insplearn_plugins.ensemble.members import KernelMember, Term

@@ -4,8 +4,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import find_peaks
 
-from insplearn.folds import Codes
-from insplearn.spectrum import Array
+from insplearn.data import Array, Codes
 
 _MAX_PEAKS = 12
 _MIN_PROMINENCE = 0.03

@@ -7,9 +7,8 @@ import numpy as np
 from sklearn import config_context
 from sklearn.tree import ExtraTreeRegressor
 
-from insplearn.folds import Codes
-from insplearn.spectrum import Array
-from insplearn.threads import map_in_threads
+from insplearn.data import Array, Codes
+from insplearn.runtime import map_in_threads
 
 _N_TREES = 60
 _N_PARTS = 5

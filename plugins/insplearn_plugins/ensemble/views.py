@@ -10,17 +10,12 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from insplearn.assumptions import Assumption
-from insplearn.dataset import Dataset, channels_of, numbers_of
-from insplearn.errors import ComputationError
-from insplearn.faults import cause_of, no_exit
+from insplearn import Assumption, ComputationError, Dataset
+from insplearn.data import Array, Codes, channels_of, numbers_of
 from insplearn.features import Band, spectra_in
-from insplearn.folds import Codes
 from insplearn.grid import Grid
-from insplearn.inputs import as_dataset
-from insplearn.recipe import build_part
-from insplearn.spectrum import Array
-from insplearn.steps import AddFeatures
+from insplearn.recipes import AddFeatures, as_dataset, build_part
+from insplearn.runtime import cause_of, no_exit
 from insplearn_plugins.ensemble import signals
 from insplearn_plugins.ensemble.contributed import StandIn, checked, offered_for
 

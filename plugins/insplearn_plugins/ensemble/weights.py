@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from insplearn.folds import Codes
-from insplearn.spectrum import Array
+from insplearn.data import Array, Codes
 
 _MAX_MEMBERS = 32
 _ROUNDS = 200

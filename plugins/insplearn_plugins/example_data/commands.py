@@ -4,8 +4,8 @@ import shlex
 from pathlib import Path
 from typing import Literal
 
+from insplearn import InputError
 from insplearn.cli import Outcome
-from insplearn.errors import InputError
 
 _FIT_OPTIONS = "--target conductivity --conditions CB,DCB,TOL,annealing_temperature"
 
@@ -46,7 +46,7 @@ def fetch(
         sheet = fetch_pbttt(folder, url=mirror or URL, overwrite=overwrite)
         about, options = CREDIT, f"{_FIT_OPTIONS} --channels postanneal --x-unit nm"
     else:
-        from insplearn.loading import load
+        from insplearn import load
         from insplearn_plugins.example_data.films import write_films
 
         if mirror is not None:

@@ -14,13 +14,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from insplearn import Dataset, InputError, Spectrum
-from insplearn.assumptions import Assumption
-from insplearn.dataset import Role
-from insplearn.errors import choose
-from insplearn.files import all_or_none, check_writable, write_csv
+from insplearn import Assumption, Dataset, InputError, Spectrum
+from insplearn.data import Array, Role, convert_axis
 from insplearn.loading import Source
-from insplearn.spectrum import Array, convert_axis
+from insplearn.runtime import all_or_none, check_writable, choose, write_csv
 from insplearn_plugins.vibronic.lineshape import aggregate_absorbance
 
 __all__ = [

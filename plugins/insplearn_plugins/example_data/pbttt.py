@@ -11,8 +11,8 @@ from pathlib import Path
 import pooch
 
 from insplearn import ComputationError, InputError
-from insplearn.files import check_writable
 from insplearn.progress import track
+from insplearn.runtime import check_writable
 
 __all__ = ["CREDIT", "fetch_pbttt", "pinned_hashes"]
 

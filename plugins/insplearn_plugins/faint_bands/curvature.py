@@ -8,8 +8,8 @@ import numpy as np
 from scipy.ndimage import convolve1d
 from scipy.signal.windows import gaussian
 
+from insplearn.data import Array
 from insplearn.grid import noise_levels
-from insplearn.spectrum import Array
 
 # Derivative order, and smoothing in points.
 _FILTERS = ((2, 0.5), (4, 1.2), (2, 2.5), (4, 3.0))

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from insplearn.data import Array
 from insplearn.features import Band, Featurizer, channels_in, spectra_in
 from insplearn.grid import Grid
-from insplearn.spectrum import Array
 from insplearn_plugins.faint_bands.curvature import Curvatures
 
 _POINTS = 256

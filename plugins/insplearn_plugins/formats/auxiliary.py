@@ -6,9 +6,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from insplearn.errors import listing
-from insplearn.spectrum import Array, Spectrum
-from insplearn.units import RATIOS
+from insplearn import Spectrum
+from insplearn.data import RATIOS, Array
+from insplearn.runtime import listing
 
 __all__ = ["companions", "with_auxiliary_marked"]
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic_core import from_json
 
-from insplearn.spectrum import Array
+from insplearn.data import Array
 
 __all__ = ["COMMA", "POINT", "PROVEN_COMMA", "Block", "first_block"]
 

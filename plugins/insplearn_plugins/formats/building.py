@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from insplearn.errors import InputError
-from insplearn.spectrum import Array, Spectrum
-from insplearn.units import Modality, Quantity
+from insplearn import InputError, Spectrum
+from insplearn.data import Array, Modality, Quantity
 from insplearn_plugins.formats.labels import XAxis, YAxis
 
 __all__ = ["build_spectra", "check_count", "check_size", "damaged", "even_axis"]

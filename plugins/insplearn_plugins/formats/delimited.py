@@ -4,7 +4,7 @@ from pathlib import Path
 
 from insplearn import InputError, Spectrum
 from insplearn.reading import check_not_result
-from insplearn.tables import read_cells
+from insplearn.sheets import read_cells
 from insplearn_plugins.formats.layouts import Stated, spectra_in_table
 from insplearn_plugins.formats.number_table import tables_in
 from insplearn_plugins.formats.text import read_text, tables_in_text

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from insplearn import InputError, Spectrum
-from insplearn.spectrum import Array
+from insplearn.data import Array
 from insplearn_plugins.formats import labels
 from insplearn_plugins.formats.building import (
     build_spectra,

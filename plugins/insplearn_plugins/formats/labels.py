@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from insplearn.units import Quantity, XUnit
+from insplearn.data import Quantity, XUnit
 
 __all__ = [
     "MICROMETRES",

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from insplearn.errors import InputError
-from insplearn.spectrum import Array, Spectrum
+from insplearn import InputError, Spectrum
+from insplearn.data import Array
 from insplearn_plugins.formats import labels
 from insplearn_plugins.formats.auxiliary import companions, with_auxiliary_marked
 from insplearn_plugins.formats.building import build_spectra, damaged

@@ -8,9 +8,9 @@ from itertools import groupby
 
 import numpy as np
 
-from insplearn.errors import InputError
-from insplearn.spectrum import Array
-from insplearn.tables import Cells, decimal_marks, is_blank, parse_number
+from insplearn import InputError
+from insplearn.data import Array
+from insplearn.sheets import Cells, decimal_marks, is_blank, parse_number
 from insplearn_plugins.formats import labels
 from insplearn_plugins.formats.thousands import mark_by_continuity, open_mark, settle_marks
 

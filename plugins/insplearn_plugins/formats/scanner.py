@@ -6,8 +6,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from insplearn.compiling import compiled
-from insplearn.spectrum import Array
+from insplearn.data import Array
+from insplearn.runtime import compiled
 from insplearn_plugins.formats.blocks import COMMA, POINT, PROVEN_COMMA
 
 __all__ = ["scan_block"]

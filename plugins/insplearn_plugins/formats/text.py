@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from insplearn.errors import InputError
-from insplearn.tables import Cells
+from insplearn import InputError
+from insplearn.sheets import Cells
 from insplearn_plugins.formats.binary import read_bytes
 from insplearn_plugins.formats.blocks import COMMA, PROVEN_COMMA, first_block
 from insplearn_plugins.formats.building import damaged

@@ -7,11 +7,10 @@ from functools import cache
 
 import numpy as np
 
-from insplearn.errors import InputError
+from insplearn import InputError
+from insplearn.data import RATIOS, Array
 from insplearn.reading import DECIMAL_ASSUMED, THOUSANDS_FOUND
-from insplearn.spectrum import Array
-from insplearn.tables import decimal_marks, parse_number
-from insplearn.units import RATIOS
+from insplearn.sheets import decimal_marks, parse_number
 from insplearn_plugins.formats import labels
 from insplearn_plugins.formats.blocks import COMMA, Block
 

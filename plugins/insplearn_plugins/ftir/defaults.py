@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from insplearn import Spectrum
-from insplearn.units import XUnit
+from insplearn.data import XUnit
 from insplearn_plugins.preprocessing.base import Chain, Step
 from insplearn_plugins.preprocessing.baseline import Flatten
 from insplearn_plugins.preprocessing.peaks import Peaks

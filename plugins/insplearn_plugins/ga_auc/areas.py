@@ -8,11 +8,10 @@ import numpy as np
 from scipy.integrate import cumulative_trapezoid
 from scipy.signal import savgol_filter
 
-from insplearn.errors import InputError
+from insplearn import InputError, Spectrum
+from insplearn.data import Array, XUnit
 from insplearn.features import Band
 from insplearn.grid import Grid
-from insplearn.spectrum import Array, Spectrum
-from insplearn.units import XUnit
 
 # Default smoothing, as a share of the range: electronic bands are broad, vibrational ones sharp.
 _BROAD_SHARE, _SHARP_SHARE = 0.02, 0.005

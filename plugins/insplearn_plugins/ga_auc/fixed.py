@@ -6,10 +6,9 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
-from insplearn.errors import InputError
+from insplearn import InputError
+from insplearn.data import Array, XUnit
 from insplearn.features import Featurizer, channels_in, spectra_in
-from insplearn.spectrum import Array
-from insplearn.units import XUnit
 from insplearn_plugins.ga_auc.areas import Integrator
 
 

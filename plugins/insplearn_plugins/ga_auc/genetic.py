@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import BaseModel, Field
 
-from insplearn.spectrum import Array
+from insplearn.data import Array
 
 Share = Annotated[float, Field(ge=0, le=1)]
 

@@ -7,8 +7,7 @@ import numpy as np
 from scipy.integrate import simpson
 from scipy.signal import savgol_filter
 
-from insplearn.errors import InputError
-from insplearn.spectrum import Spectrum
+from insplearn import InputError, Spectrum
 from insplearn_plugins.ga_auc.areas import area_names
 
 _ROUNDED_HC_EV_NM = 1239.8

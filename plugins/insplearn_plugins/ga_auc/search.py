@@ -8,14 +8,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pydantic import ValidationError
 
-from insplearn.charts import Chart
-from insplearn.dataset import numbers_of
-from insplearn.errors import InputError, invalid_options
+from insplearn import InputError
+from insplearn.data import Array, XUnit, numbers_of
 from insplearn.features import spectra_in
 from insplearn.progress import track
-from insplearn.scorers import Scorer, make_scorer
-from insplearn.spectrum import Array
-from insplearn.units import XUnit
+from insplearn.registry import Chart
+from insplearn.runtime import invalid_options
+from insplearn.search import Scorer, make_scorer
 from insplearn_plugins.ga_auc.areas import Integrator
 from insplearn_plugins.ga_auc.fixed import BinnedAreas
 from insplearn_plugins.ga_auc.genetic import Breeding, Evolution, Limits, evolve, random_candidates

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from insplearn import Assumption, InputError, Spectrum
-from insplearn.errors import listing
-from insplearn.screening import unfit, without_zero_ends
-from insplearn.units import RATIOS
+from insplearn.channels import unfit, without_zero_ends
+from insplearn.data import RATIOS
+from insplearn.runtime import listing
 from insplearn_plugins.lab_data.repeats import Verdict, judge
 
 _LEAST_SHARED_RANGE = 0.8

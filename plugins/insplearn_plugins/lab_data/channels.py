@@ -11,8 +11,8 @@ from functools import lru_cache
 from typing import TypeVar
 
 from insplearn import InputError
-from insplearn.errors import listing
-from insplearn.labels import REPLICATE_WORDS
+from insplearn.data import REPLICATE_WORDS
+from insplearn.runtime import listing
 from insplearn_plugins.lab_data.names import HASH, Entry
 from insplearn_plugins.lab_data.options import squashed
 

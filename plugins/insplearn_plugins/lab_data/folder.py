@@ -9,9 +9,9 @@ from pathlib import Path
 from unicodedata import normalize
 
 from insplearn import Assumption, InputError, Spectrum, read
-from insplearn.errors import listing
 from insplearn.progress import track
 from insplearn.reading import is_result_file, read_many
+from insplearn.runtime import listing
 from insplearn_plugins.lab_data.channels import (
     group_by_channel,
     measurement_words,

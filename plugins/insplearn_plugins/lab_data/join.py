@@ -8,8 +8,8 @@ from pathlib import Path, PureWindowsPath
 from unicodedata import normalize
 
 from insplearn import InputError
-from insplearn.errors import listing
-from insplearn.tables import Table
+from insplearn.runtime import listing
+from insplearn.sheets import Table
 from insplearn_plugins.lab_data.channels import measurement_words, mentions
 from insplearn_plugins.lab_data.folder import Opener
 from insplearn_plugins.lab_data.names import Entry, Match, NameIndex, Pattern

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from insplearn.errors import listing
+from insplearn.runtime import listing
 from insplearn_plugins.lab_data.channels import measurement_words, mentions
 from insplearn_plugins.lab_data.folder import Opener
 from insplearn_plugins.lab_data.names import HASH, Entry, Pattern

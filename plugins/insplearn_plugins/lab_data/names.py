@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from insplearn import InputError, Spectrum
-from insplearn.labels import REPLICATE_WORDS
+from insplearn.data import REPLICATE_WORDS
 
 _UUID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 HASH = rf"(?<![0-9a-z])(?:{_UUID}|(?=[a-f]*\d)[0-9a-f]{{16,}})(?![0-9a-z])"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from insplearn import Assumption
-from insplearn.tables import Table
+from insplearn.sheets import Table
 from insplearn_plugins.lab_data.channels import measurement_words
 from insplearn_plugins.lab_data.join import CHANNEL_TITLES, Join
 from insplearn_plugins.lab_data.names import Entry

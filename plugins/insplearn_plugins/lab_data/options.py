@@ -5,11 +5,12 @@ from typing import Any, Literal, get_args
 
 from pydantic import ValidationInfo, field_validator
 
-from insplearn.errors import InputError, choose, listing
+from insplearn import InputError
+from insplearn.data import Quantity, XUnit
 from insplearn.loading import Source
 from insplearn.registry import installed
-from insplearn.tables import Table, read_table
-from insplearn.units import Quantity, XUnit
+from insplearn.runtime import choose, listing
+from insplearn.sheets import Table, read_table
 
 PerChannel = str | dict[str, str] | None
 _AXIS_OPTIONS = ("x_unit", "modality", "quantity")

@@ -11,10 +11,9 @@ from scipy.spatial.distance import cdist, pdist
 from scipy.special import fdtrc
 
 from insplearn import Spectrum
-from insplearn.folds import evenly_spaced_rows
+from insplearn.channels import heights, shapes
+from insplearn.data import Array, evenly_spaced_rows
 from insplearn.grid import noise_levels
-from insplearn.likeness import heights, shapes
-from insplearn.spectrum import Array
 
 _SETTING = re.compile(
     r"(?<![a-z\d.])t?\d+(?:\.\d+)?[-_ ]?"

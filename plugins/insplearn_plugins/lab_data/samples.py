@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 from insplearn import Assumption, Dataset, Spectrum
-from insplearn.errors import listing
+from insplearn.channels import cleaned, with_terms_stated
 from insplearn.reading import check_one_reading
-from insplearn.screening import cleaned
-from insplearn.tables import Table
-from insplearn.terms import with_terms_stated
+from insplearn.runtime import listing
+from insplearn.sheets import Table
 from insplearn_plugins.lab_data.averaging import Row, combined
 from insplearn_plugins.lab_data.options import LabSource, squashed
 

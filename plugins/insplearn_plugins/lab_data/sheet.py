@@ -9,9 +9,9 @@ from itertools import pairwise
 from pathlib import Path
 
 from insplearn import Assumption, Dataset, InputError
-from insplearn.errors import choose, listing
 from insplearn.reading import is_result_file
-from insplearn.tables import TABLE_SUFFIXES, Table, parse_number, read_table
+from insplearn.runtime import choose, listing
+from insplearn.sheets import TABLE_SUFFIXES, Table, parse_number, read_table
 from insplearn_plugins.lab_data.averaging import Row
 from insplearn_plugins.lab_data.folder import Opener, list_files
 from insplearn_plugins.lab_data.join import Join, join_by_file_columns, join_by_names

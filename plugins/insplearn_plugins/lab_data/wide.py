@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from insplearn import Assumption, Dataset, InputError, Spectrum
-from insplearn.errors import choose, listing
+from insplearn.data import Array
 from insplearn.reading import is_result_file
-from insplearn.spectrum import Array
-from insplearn.tables import Table
+from insplearn.runtime import choose, listing
+from insplearn.sheets import Table
 from insplearn_plugins.lab_data.averaging import Row
 from insplearn_plugins.lab_data.channels import UNNAMED
 from insplearn_plugins.lab_data.options import LabSource, squashed

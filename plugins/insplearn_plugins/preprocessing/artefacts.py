@@ -12,9 +12,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.ndimage import grey_opening, maximum_filter, median_filter
 
-from insplearn.errors import InputError, choose
+from insplearn import InputError, Spectrum
+from insplearn.data import Array
 from insplearn.features import channels_in, spectra_in
-from insplearn.spectrum import Array, Spectrum
+from insplearn.runtime import choose
 from insplearn_plugins.preprocessing.base import Step, batches, check_number
 
 __all__ = ["CorrectSeams", "RemoveCosmicRays", "noise_of"]

@@ -6,10 +6,10 @@ from typing import Any, get_args
 
 import numpy as np
 
-from insplearn.errors import InputError, choose
+from insplearn import InputError, Spectrum
+from insplearn.data import Array, XUnit
 from insplearn.grid import Grid
-from insplearn.spectrum import Array, Spectrum
-from insplearn.units import XUnit
+from insplearn.runtime import choose
 from insplearn_plugins.preprocessing.base import GridStep, Step, batches, check_number
 
 __all__ = ["Crop", "RamanShift", "Resample", "known_unit"]

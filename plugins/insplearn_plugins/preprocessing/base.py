@@ -9,11 +9,10 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from insplearn.dataset import Role
-from insplearn.errors import InputError
+from insplearn import InputError, Spectrum
+from insplearn.data import Array, Role
 from insplearn.features import channels_in, spectra_in
 from insplearn.grid import Grid
-from insplearn.spectrum import Array, Spectrum
 
 __all__ = ["Chain", "GridStep", "Step", "batches", "check_number", "grid_for", "on_grid"]
 

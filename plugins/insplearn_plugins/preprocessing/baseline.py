@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from scipy.linalg import solveh_banded
 
-from insplearn.errors import InputError, choose
+from insplearn import InputError, Spectrum
+from insplearn.data import Array
 from insplearn.grid import Grid
-from insplearn.spectrum import Array, Spectrum
+from insplearn.runtime import choose
 from insplearn_plugins.preprocessing.base import GridStep, check_number, grid_for
 from insplearn_plugins.preprocessing.normalising import standardised
 

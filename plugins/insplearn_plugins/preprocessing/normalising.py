@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from insplearn.errors import InputError, choose
+from insplearn import InputError, Spectrum
+from insplearn.data import Array, XUnit, convert_axis
 from insplearn.grid import Grid
-from insplearn.spectrum import Array, Spectrum, convert_axis
-from insplearn.units import XUnit
+from insplearn.runtime import choose
 from insplearn_plugins.preprocessing.axes import known_unit
 from insplearn_plugins.preprocessing.base import GridStep, check_number, grid_for, on_grid
 

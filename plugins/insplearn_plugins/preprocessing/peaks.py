@@ -8,11 +8,10 @@ import pandas as pd
 from scipy.signal import find_peaks
 from sklearn.utils.validation import check_is_fitted
 
-from insplearn.errors import InputError
+from insplearn import InputError
+from insplearn.data import Array, XUnit
 from insplearn.features import Band, Featurizer, channels_in, spectra_in
 from insplearn.grid import Grid
-from insplearn.spectrum import Array
-from insplearn.units import XUnit
 from insplearn_plugins.preprocessing.artefacts import noise_of
 from insplearn_plugins.preprocessing.base import check_number, grid_for, on_grid
 from insplearn_plugins.preprocessing.smoothing import savitzky_golay

@@ -5,9 +5,9 @@ from typing import Any
 
 from scipy.signal import savgol_filter
 
-from insplearn.errors import InputError
+from insplearn import InputError, Spectrum
+from insplearn.data import Array
 from insplearn.grid import Grid
-from insplearn.spectrum import Array, Spectrum
 from insplearn_plugins.preprocessing.base import GridStep, check_number, grid_for
 
 __all__ = ["Derivative", "Smooth", "savitzky_golay"]

@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from insplearn import Spectrum
-from insplearn.units import XUnit
+from insplearn.data import XUnit
 from insplearn_plugins.preprocessing.artefacts import RemoveCosmicRays
 from insplearn_plugins.preprocessing.axes import RamanShift
 from insplearn_plugins.preprocessing.base import Chain, Step

@@ -11,10 +11,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import ParameterGrid
 from sklearn.preprocessing import StandardScaler
 
-from insplearn.errors import InputError, choose
-from insplearn.scorers import make_scorer
-from insplearn.shapley import shap_values
-from insplearn.spectrum import Array
+from insplearn import InputError
+from insplearn.data import Array
+from insplearn.model import shap_values
+from insplearn.runtime import choose
+from insplearn.search import make_scorer
 
 
 class Tuned(RegressorMixin, BaseEstimator):

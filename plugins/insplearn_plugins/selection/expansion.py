@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from insplearn.errors import InputError
+from insplearn import InputError
 from insplearn.features import Featurizer
 
 _MAX_FEATURES = 200

@@ -11,10 +11,10 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.preprocessing import scale
 from sklearn.utils.validation import validate_data
 
-from insplearn.charts import Chart
-from insplearn.scorers import make_scorer
-from insplearn.shapley import shap_values
-from insplearn.steps import group_keywords
+from insplearn.model import shap_values
+from insplearn.recipes import group_keywords
+from insplearn.registry import Chart
+from insplearn.search import make_scorer
 
 _MAX_EXPLAINED_ROWS = 200
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from insplearn.assumptions import messages
+from insplearn import InputError
 from insplearn.cli import NO_OPTIONS, DataOptions, Outcome, comma_list, frame_text, to_json
-from insplearn.errors import InputError
-from insplearn.files import all_or_none, check_writable, write_text
+from insplearn.data import messages
+from insplearn.runtime import all_or_none, check_writable, write_text
 
 
 def stress(
@@ -125,7 +125,7 @@ def study(
     overwrite
         Replace an earlier report. Finished fits are kept.
     """
-    from insplearn.loading import load
+    from insplearn import load
     from insplearn_plugins.study import studying
     from insplearn_plugins.study.report import score_table, study_report
 

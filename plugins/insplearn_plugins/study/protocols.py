@@ -7,15 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from insplearn.errors import InputError
-from insplearn.estimator import takes_logarithm
-from insplearn.folds import random_folds, splits
-from insplearn.intervals import DEFAULT_COVERAGE
-from insplearn.metrics import score, score_spread
-from insplearn.recipe import Recipe
-from insplearn.task import Task
-from insplearn.thresholds import ThresholdCurve, threshold_curve
-from insplearn.validation import HeldOut, held_out_bounds
+from insplearn import InputError
+from insplearn.data import random_folds, splits
+from insplearn.model import DEFAULT_COVERAGE
+from insplearn.recipes import Recipe, takes_logarithm
+from insplearn.tasks import Task
+from insplearn.validation import (
+    HeldOut,
+    ThresholdCurve,
+    held_out_bounds,
+    score,
+    score_spread,
+    threshold_curve,
+)
 from insplearn_plugins.study.refits import Part
 
 TEST_FOLD = -1

@@ -8,16 +8,12 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 
-from insplearn.augmentation import with_broadening, with_noise
-from insplearn.dataset import Dataset
-from insplearn.errors import InputError
-from insplearn.folds import Codes
+from insplearn import Dataset, InputError
+from insplearn.data import Array, Codes
 from insplearn.progress import track
-from insplearn.recipe import Recipe
-from insplearn.remembering import remembered
-from insplearn.spectrum import Array
-from insplearn.task import Task
-from insplearn.threads import thread_count
+from insplearn.recipes import Recipe, with_broadening, with_noise
+from insplearn.runtime import remembered, thread_count
+from insplearn.tasks import Task
 from insplearn.validation import HeldOut, fit_part
 
 Part = tuple[Codes, Codes]

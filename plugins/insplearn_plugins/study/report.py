@@ -6,17 +6,17 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import LogLocator
 
-from insplearn.assumptions import messages
-from insplearn.dataset import Dataset
-from insplearn.report.accuracy import threshold_errors
-from insplearn.report.drivers import drivers_section
-from insplearn.report.page import (
+from insplearn import Dataset
+from insplearn.data import messages
+from insplearn.report import (
     COLOURS,
     Picture,
     Section,
     assumptions_section,
     drawing,
+    drivers_section,
     render_page,
+    threshold_errors,
 )
 from insplearn_plugins.study.protocols import Entry
 from insplearn_plugins.study.stressing import Stress

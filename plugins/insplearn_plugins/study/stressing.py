@@ -9,16 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from insplearn.assumptions import Assumption, as_json
-from insplearn.dataset import Dataset
-from insplearn.errors import InputError, choose
-from insplearn.extras import smaller_parts
-from insplearn.folds import splits
-from insplearn.inputs import numbers_in
-from insplearn.metrics import score
-from insplearn.recipe import Recipe, load_recipe
-from insplearn.task import MIN_SAMPLES, Task, assign_roles, make_task
-from insplearn.validation import HeldOut
+from insplearn import Assumption, Dataset, InputError, load_recipe
+from insplearn.data import as_json, splits
+from insplearn.recipes import Recipe, numbers_in
+from insplearn.runtime import choose
+from insplearn.tasks import MIN_SAMPLES, Task, assign_roles, make_task
+from insplearn.validation import HeldOut, score, smaller_parts
 from insplearn_plugins.study.refits import AS_GIVEN, Instrument, Part, Refits
 
 BROADENINGS_EV = (0.005, 0.01, 0.025, 0.05, 0.1, 0.2, 0.5, 1.0)

@@ -8,13 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from insplearn.assumptions import as_json
-from insplearn.dataset import Dataset
-from insplearn.errors import InputError
-from insplearn.explanation import Explanation, explain
-from insplearn.folds import evenly_spaced_rows
-from insplearn.recipe import Recipe, load_recipe
-from insplearn.task import Task, assign_roles, make_task
+from insplearn import Dataset, InputError, load_recipe
+from insplearn.data import as_json, evenly_spaced_rows
+from insplearn.model import Explanation, explain
+from insplearn.recipes import Recipe
+from insplearn.tasks import Task, assign_roles, make_task
 from insplearn_plugins.study import stressing
 from insplearn_plugins.study.protocols import Entry, parts_of, with_test_set
 from insplearn_plugins.study.refits import AS_GIVEN, Refits

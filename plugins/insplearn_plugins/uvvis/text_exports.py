@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from insplearn import Spectrum
-from insplearn.units import RATIOS
+from insplearn.data import RATIOS
 from insplearn_plugins.formats import delimited, labels
 from insplearn_plugins.formats.building import build_spectra, damaged
 from insplearn_plugins.formats.labels import XAxis, YAxis

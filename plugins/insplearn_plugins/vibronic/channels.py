@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import pandas as pd
 
 from insplearn import InputError, Spectrum
-from insplearn.errors import choose, listing
+from insplearn.data import RATIOS
 from insplearn.features import channels_in, spectra_in
 from insplearn.grid import Grid
-from insplearn.units import RATIOS
+from insplearn.runtime import choose, listing
 
 UNDOPED, DOPED = "postanneal", "postdope"
 

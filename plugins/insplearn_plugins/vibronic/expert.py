@@ -9,10 +9,9 @@ import pandas as pd
 from scipy.signal import peak_prominences, savgol_coeffs, savgol_filter
 
 from insplearn import InputError, Spectrum
+from insplearn.data import HC_EV_NM, Array
 from insplearn.features import Band, Featurizer
 from insplearn.grid import Grid
-from insplearn.spectrum import Array
-from insplearn.units import HC_EV_NM
 from insplearn_plugins.vibronic.channels import (
     DOPED,
     measured,

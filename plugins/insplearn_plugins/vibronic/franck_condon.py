@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from insplearn import InputError
+from insplearn.data import Array
 from insplearn.features import Band, Featurizer
 from insplearn.grid import Grid
-from insplearn.spectrum import Array
 from insplearn_plugins.vibronic.channels import (
     DOPED,
     measured,

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import factorial
 
-from insplearn.spectrum import Array
+from insplearn.data import Array
 
 _LEVELS = 6
 _LEVELS_COUPLED = 20

@@ -11,11 +11,11 @@ from rdkit import Chem
 from rdkit.Chem import rdMolTransforms
 from scipy.spatial.distance import cdist
 
-from insplearn.errors import ComputationError, InputError
-from insplearn_sim.chains import Chain, Positions, straight_positions
-from insplearn_sim.chemistry import TorsionScan
+from insplearn import ComputationError, InputError
 from insplearn_sim.forcefield.levels import XTB, calculator, converged_scf, job_version, optimise
-from insplearn_sim.jobs import Failure, Job, Runner
+from insplearn_sim.jobs.runner import Failure, Job, Runner
+from insplearn_sim.materials.chains import Chain, Positions, straight_positions
+from insplearn_sim.materials.chemistry import TorsionScan
 
 __all__ = ["geometry_job", "potential_job", "results_of", "scan_job", "scanned_atoms"]
 

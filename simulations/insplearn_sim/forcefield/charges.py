@@ -10,8 +10,8 @@ from rdkit import Chem
 from scipy.linalg import block_diag
 from scipy.spatial.distance import cdist
 
-from insplearn_sim.chains import Chain, repeat_unit
 from insplearn_sim.forcefield.parameters import FragmentCharges, Parameters
+from insplearn_sim.materials.chains import Chain, repeat_unit
 
 __all__ = ["chain_charges", "fit_charges"]
 

@@ -7,9 +7,7 @@ import numpy as np
 from ase import Atoms
 from pydantic import Field
 
-from insplearn.errors import InputError
-from insplearn_sim.chains import Chain, Positions, coiled_positions, counterion_chain, repeat_unit
-from insplearn_sim.chemistry import Table
+from insplearn import InputError
 from insplearn_sim.forcefield.calculations import potential_job, results_of
 from insplearn_sim.forcefield.charges import fit_charges
 from insplearn_sim.forcefield.fitting import counterion_fragments
@@ -22,8 +20,16 @@ from insplearn_sim.forcefield.system import (
     minimised,
     potential_kj_mol,
 )
-from insplearn_sim.jobs import Job, Runner
-from insplearn_sim.packing import Placement, pack
+from insplearn_sim.jobs.runner import Job, Runner
+from insplearn_sim.materials.chains import (
+    Chain,
+    Positions,
+    coiled_positions,
+    counterion_chain,
+    repeat_unit,
+)
+from insplearn_sim.materials.chemistry import Table
+from insplearn_sim.materials.packing import Placement, pack
 
 __all__ = ["ComplexSettings", "ranked_complexes", "starting_complex", "with_complex_charges"]
 

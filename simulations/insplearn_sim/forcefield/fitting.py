@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from insplearn.files import check_writable
-from insplearn_sim.chains import Chain, polymer_chain
-from insplearn_sim.chemistry import Chemistry, load_chemistry
+from insplearn.runtime import check_writable
 from insplearn_sim.forcefield.calculations import geometry_job, potential_job, results_of, scan_job
 from insplearn_sim.forcefield.charges import fit_charges
 from insplearn_sim.forcefield.gaff import atom_types, chain_terms
@@ -15,7 +13,9 @@ from insplearn_sim.forcefield.levels import check_level
 from insplearn_sim.forcefield.parameters import Levels, Parameters, parameters_path
 from insplearn_sim.forcefield.system import build_system, gas_phase_context, minimised
 from insplearn_sim.forcefield.torsions import fit_torsions
-from insplearn_sim.jobs import Job, Runner
+from insplearn_sim.jobs.runner import Job, Runner
+from insplearn_sim.materials.chains import Chain, polymer_chain
+from insplearn_sim.materials.chemistry import Chemistry, load_chemistry
 
 __all__ = [
     "counterion_fragments",

@@ -10,11 +10,12 @@ from xml.etree import ElementTree
 import numpy as np
 from numpy.typing import NDArray
 
-from insplearn.errors import InputError, listing, needs_extra
-from insplearn_sim.chains import Chain
-from insplearn_sim.chemistry import Chemistry
+from insplearn import InputError
+from insplearn.runtime import listing, needs_extra
 from insplearn_sim.forcefield.charges import chain_charges
 from insplearn_sim.forcefield.parameters import Parameters
+from insplearn_sim.materials.chains import Chain
+from insplearn_sim.materials.chemistry import Chemistry
 
 __all__ = ["Terms", "atom_types", "chain_terms", "gaff_xml"]
 

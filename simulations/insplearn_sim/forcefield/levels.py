@@ -13,7 +13,7 @@ from ase.optimize import BFGS
 from ase.units import Bohr, Hartree, J, mol, nm
 from numpy.typing import NDArray
 
-from insplearn.errors import ComputationError, InputError
+from insplearn import ComputationError, InputError
 
 __all__ = ["XTB", "calculator", "check_level", "converged_scf", "job_version", "optimise"]
 

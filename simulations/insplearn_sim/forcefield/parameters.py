@@ -8,10 +8,16 @@ from typing import Self
 import numpy as np
 from pydantic import ValidationError
 
-from insplearn.errors import InputError, invalid_options
-from insplearn.files import write_text
-from insplearn_sim.chains import Chain, Positions
-from insplearn_sim.chemistry import CHEMISTRIES, Chemistry, Table, find_toml, load_chemistry
+from insplearn import InputError
+from insplearn.runtime import invalid_options, write_text
+from insplearn_sim.materials.chains import Chain, Positions
+from insplearn_sim.materials.chemistry import (
+    CHEMISTRIES,
+    Chemistry,
+    Table,
+    find_toml,
+    load_chemistry,
+)
 
 __all__ = ["Levels", "Parameters", "load_parameters", "parameters_path"]
 

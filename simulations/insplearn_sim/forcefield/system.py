@@ -6,8 +6,8 @@ import numpy as np
 import openmm as mm
 from numpy.typing import NDArray
 
-from insplearn_sim.chains import Positions
 from insplearn_sim.forcefield.gaff import Terms
+from insplearn_sim.materials.chains import Positions
 
 __all__ = [
     "COULOMB_14",

@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 import openmm as mm
 
-from insplearn_sim.chains import Chain, polymer_chain
-from insplearn_sim.chemistry import TorsionScan
 from insplearn_sim.forcefield.calculations import scanned_atoms
 from insplearn_sim.forcefield.gaff import chain_terms
 from insplearn_sim.forcefield.parameters import Parameters, TorsionFit
@@ -17,6 +15,8 @@ from insplearn_sim.forcefield.system import (
     minimised,
     potential_kj_mol,
 )
+from insplearn_sim.materials.chains import Chain, polymer_chain
+from insplearn_sim.materials.chemistry import TorsionScan
 
 __all__ = ["fit_torsions"]
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pyscf.data.nist import HARTREE2EV
 
-from insplearn.errors import ComputationError, InputError
-from insplearn.spectrum import Array, Sticks
+from insplearn import ComputationError, InputError
+from insplearn.data import Array, Sticks
 
 __all__ = ["MARGIN_EV", "Excitations", "Response", "solve_window"]
 

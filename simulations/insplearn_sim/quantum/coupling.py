@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from insplearn.spectrum import Array
+from insplearn.data import Array
 
 __all__ = [
     "FRONTIER_DEPTH",

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from insplearn.spectrum import Array
+from insplearn.data import Array
 
 __all__ = ["Field", "iterate"]
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-from insplearn.errors import InputError
-from insplearn.spectrum import Array, Sticks
-from insplearn_sim.jobs import Failure, Job, Result, Runner
+from insplearn import InputError
+from insplearn.data import Array, Sticks
+from insplearn_sim.jobs.runner import Failure, Job, Result, Runner
 from insplearn_sim.quantum.coupling import (
     Couplings,
     effective_couplings,
@@ -72,7 +72,7 @@ def method_for(settings: QuantumSettings) -> Method:
         return Fast.from_settings(settings)
     if settings.calibration is not None:
         raise InputError(f"A calibration is for the fast level, but the level is {settings.level}.")
-    from insplearn_sim.quantum.kohn_sham import Reference, TunedDft
+    from insplearn_sim.quantum.dft.kohn_sham import Reference, TunedDft
 
     return (TunedDft if settings.level == "dft" else Reference).from_settings(settings)
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from insplearn.errors import ComputationError, InputError
-from insplearn.files import all_or_none, write_csv
-from insplearn_sim.jobs import Runner
+from insplearn import ComputationError, InputError
+from insplearn.runtime import all_or_none, write_csv
+from insplearn_sim.jobs.runner import Runner
 from insplearn_sim.plugin import MARKER
 from insplearn_sim.quantum.dimers import DimerResult, Part, compute_dimers, method_for
 from insplearn_sim.quantum.molecules import split_molecules

@@ -11,8 +11,8 @@ from ase.data import chemical_symbols, covalent_radii
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from insplearn.errors import InputError
-from insplearn.spectrum import Array
+from insplearn import InputError
+from insplearn.data import Array
 
 __all__ = ["Molecule", "distinct_molecules", "read_xyz", "rotation_onto", "split_molecules"]
 

@@ -13,8 +13,8 @@ from pyscf.symm.sph import real_sph_vec
 from scipy import sparse
 from scipy.linalg import block_diag
 
-from insplearn.errors import InputError
-from insplearn.spectrum import Array
+from insplearn import InputError
+from insplearn.data import Array
 from insplearn_sim.quantum.coupling import frontier_indices
 from insplearn_sim.quantum.molecules import Molecule, rotation_onto
 

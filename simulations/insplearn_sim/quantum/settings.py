@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from insplearn.broadening import LineShape
+from insplearn.data import LineShape
 
 __all__ = ["Level", "QuantumSettings"]
 

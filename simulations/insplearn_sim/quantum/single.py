@@ -9,8 +9,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from insplearn.errors import ComputationError, InputError, invalid_options
-from insplearn_sim.jobs import Runner
+from insplearn import ComputationError, InputError
+from insplearn.runtime import invalid_options
+from insplearn_sim.jobs.runner import Runner
 from insplearn_sim.quantum.dimers import DimerResult, Part, compute_dimers
 from insplearn_sim.quantum.molecules import read_xyz, split_molecules
 from insplearn_sim.quantum.settings import QuantumSettings

@@ -10,7 +10,7 @@ import insplearn
 from insplearn import Component, InputError, hookimpl
 from insplearn.kit.conformance import check_component
 from insplearn.kit.scaffold import new_plugin
-from insplearn.registry import installed
+from insplearn.registry.discovery import installed
 
 SETTINGS = {
     "ga-auc": {"population": 8, "generations": 2},

@@ -9,7 +9,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 import insplearn
 from insplearn import InputError, load_model, save_model
-from insplearn.registry import installed
+from insplearn.registry.discovery import installed
 from insplearn.storage.model_file import FORMAT_VERSION
 
 

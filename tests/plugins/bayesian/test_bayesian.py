@@ -5,7 +5,7 @@ from sklearn.linear_model import BayesianRidge
 
 import insplearn
 from insplearn import InputError
-from insplearn.recipe import build_part
+from insplearn.recipes.recipe import build_part
 from insplearn_plugins.bayesian.linear import BayesianLinear
 
 NETWORKS = ["bayesian-mlp", "bayesian-pca-mlp", "bayesian-cnn"]

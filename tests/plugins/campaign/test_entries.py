@@ -5,13 +5,12 @@ import zipfile
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from openpyxl.chart import BarChart, Reference
 from openpyxl.worksheet.table import Table as ExcelTable
 
 from insplearn import InputError
-from insplearn.tables import Cells, Table, read_table
+from insplearn.sheets.tables import Cells, Table, read_table
 from insplearn_plugins.campaign import Campaign
 
 SPACE = {"conditions": {"x": {"min": 0.25, "max": 1.25, "step": 0.25}, "kind": ["é"]}}

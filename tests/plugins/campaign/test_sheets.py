@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from insplearn import InputError
-from insplearn.tables import read_table
+from insplearn.sheets.tables import read_table
 from insplearn_plugins.campaign import Campaign, design, suggest
 
 SPACE = {"conditions": {"time": [5, 10, 30, 60, 120]}}

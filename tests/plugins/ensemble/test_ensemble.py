@@ -1,15 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.gaussian_process.kernels import RBF, Matern
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
 from insplearn import Spectrum, load_recipe
-from insplearn.scorers import rows_by_group_size
+from insplearn.search.scorers import rows_by_group_size
 from insplearn_plugins.ensemble.kernels import NOISE_RATIOS, Kernel, RidgePath, solve_on_basis
 from insplearn_plugins.ensemble.pls import coefficient_path
 from insplearn_plugins.ensemble.trees import Trees

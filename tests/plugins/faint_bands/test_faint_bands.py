@@ -3,8 +3,8 @@ import pandas as pd
 from scipy.stats import spearmanr
 
 from insplearn import Spectrum
-from insplearn.broadening import broaden
-from insplearn.spectrum import Sticks
+from insplearn.data.broadening import broaden
+from insplearn.data.spectrum import Sticks
 from insplearn_plugins.faint_bands.features import FaintBands
 
 EV = np.linspace(0.5, 1.5, 1001)

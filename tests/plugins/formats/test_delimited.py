@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from insplearn import InputError, read, reading
+from insplearn import InputError, read
+from insplearn.reading import dispatch as reading
 from insplearn_plugins.formats import blocks
 from insplearn_plugins.formats.scanner import scan_block
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
+from hypothesis import HealthCheck, given, settings, strategies as st
 from openpyxl import Workbook
 
-from insplearn import InputError, read, reading
-from insplearn.registry import installed
+from insplearn import InputError, read
+from insplearn.reading import dispatch as reading
+from insplearn.registry.discovery import installed
 
 POINTS = 48
 X = 400.0 + 2 * np.arange(POINTS)

@@ -4,11 +4,10 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from insplearn import InputError, read
-from insplearn.reading import check_one_reading
+from insplearn.reading.dispatch import check_one_reading
 from insplearn_plugins.formats import labels
 
 X = np.arange(400, 700, 5)

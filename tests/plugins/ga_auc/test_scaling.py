@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import insplearn
-from insplearn.recipe import load_recipe
+from insplearn.recipes.recipe import load_recipe
 
 X = np.linspace(400, 700, 101)
 

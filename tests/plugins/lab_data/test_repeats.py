@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from insplearn import InputError, load
-from insplearn.checking import check
+from insplearn.checking.findings import check
 from insplearn_plugins.lab_data.repeats import Verdict, judge
 
 X = np.arange(400, 701, 5.0)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from insplearn import InputError, Spectrum
-from insplearn.recipe import build_part
+from insplearn.recipes.recipe import build_part
 
 X = np.linspace(400, 700, 61)
 MATRIX = np.exp(-(((X - 520) / 30) ** 2)) * np.arange(1, 9)[:, None]

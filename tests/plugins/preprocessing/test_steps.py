@@ -4,12 +4,11 @@ import numpy as np
 import pandas as pd
 import pybaselines
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from sklearn.base import clone
 
 from insplearn import InputError, Spectrum
-from insplearn.registry import installed
+from insplearn.registry.discovery import installed
 from insplearn.storage import cache
 
 X = np.arange(200.0, 1800.0)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
 
-from insplearn.shapley import shap_values
+from insplearn.model.shapley import shap_values
 from insplearn_plugins.selection.duplicates import DropDuplicates
 from insplearn_plugins.selection.expansion import Products, Ratios
 from insplearn_plugins.selection.forward import ShapForwardSelector

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from insplearn.task import assign_roles, make_task
+from insplearn.tasks.task import assign_roles, make_task
 from insplearn_plugins.study import refits
 from insplearn_plugins.study.protocols import TEST_FOLD, parts_of, with_test_set
 from insplearn_plugins.study.stressing import stress

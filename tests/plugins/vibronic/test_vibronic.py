@@ -7,7 +7,7 @@ from scipy.optimize import curve_fit
 from sklearn.base import clone
 
 from insplearn import InputError, Spectrum, load
-from insplearn.units import HC_EV_NM
+from insplearn.data.units import HC_EV_NM
 from insplearn_plugins.vibronic.expert import VibronicFeatures
 from insplearn_plugins.vibronic.franck_condon import FranckCondon
 from insplearn_plugins.vibronic.lineshape import aggregate_absorbance

@@ -1,16 +1,15 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.spatial.distance import cdist
 
 pytest.importorskip("pyscf")
 from ase.build import molecule
 from ase.units import Bohr, Debye
 
-from insplearn_sim.chains import counterion_chain, polymer_chain, straight_positions
 from insplearn_sim.forcefield.calculations import potential_job
 from insplearn_sim.forcefield.charges import chain_charges, fit_charges
+from insplearn_sim.materials.chains import counterion_chain, polymer_chain, straight_positions
 
 
 def potential_around(numbers, positions, charge, level):

@@ -6,8 +6,7 @@ from ase import Atoms
 from ase.data import s22
 from ase.units import kcal, kJ, mol
 
-from insplearn.errors import InputError
-from insplearn_sim.chains import polymer_chain
+from insplearn.runtime.errors import InputError
 from insplearn_sim.forcefield.charges import chain_charges
 from insplearn_sim.forcefield.complexes import (
     ComplexSettings,
@@ -16,7 +15,8 @@ from insplearn_sim.forcefield.complexes import (
     with_complex_charges,
 )
 from insplearn_sim.forcefield.levels import calculator, check_level, d2_dispersion, optimise
-from insplearn_sim.jobs import Runner
+from insplearn_sim.jobs.runner import Runner
+from insplearn_sim.materials.chains import polymer_chain
 
 
 def test_sulfonates_start_facing_the_polymer(parameters):

@@ -7,8 +7,7 @@ pytest.importorskip("openmm")
 import openmm as mm
 from openmm import app
 
-from insplearn.errors import InputError
-from insplearn_sim.chains import coiled_positions, counterion_chain, polymer_chain
+from insplearn.runtime.errors import InputError
 from insplearn_sim.forcefield.fitting import with_matched_bonds
 from insplearn_sim.forcefield.gaff import atom_types, chain_terms, gaff_xml
 from insplearn_sim.forcefield.system import (
@@ -17,7 +16,8 @@ from insplearn_sim.forcefield.system import (
     minimised,
     potential_kj_mol,
 )
-from insplearn_sim.jobs import Runner
+from insplearn_sim.jobs.runner import Runner
+from insplearn_sim.materials.chains import coiled_positions, counterion_chain, polymer_chain
 
 
 def with_chemistry(parameters, **changes):

@@ -4,9 +4,9 @@ import pytest
 
 pytest.importorskip("openmm")
 
-from insplearn.errors import InputError
-from insplearn_sim.chemistry import CHEMISTRIES
+from insplearn.runtime.errors import InputError
 from insplearn_sim.forcefield.parameters import load_parameters
+from insplearn_sim.materials.chemistry import CHEMISTRIES
 
 POLYTHIOPHENE = """
 name = "polythiophene:PVS"

@@ -36,8 +36,8 @@ def stack():
 @pytest.fixture(scope="session")
 def pedot():
     """An ideal dication of so many units, along x and in the xy plane."""
-    from insplearn_sim.chains import polymer_chain
     from insplearn_sim.forcefield.parameters import load_parameters
+    from insplearn_sim.materials.chains import polymer_chain
 
     parameters = load_parameters()
 

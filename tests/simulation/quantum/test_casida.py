@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from pyscf.data.nist import HARTREE2EV
 
-from insplearn.errors import ComputationError
+from insplearn.runtime.errors import ComputationError
 from insplearn_sim.quantum.casida import MARGIN_EV, Response, solve_window
 
 

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from insplearn import load
-from insplearn.errors import ComputationError
-from insplearn_sim.jobs import Runner
+from insplearn.runtime.errors import ComputationError
+from insplearn_sim.jobs.runner import Runner
 from insplearn_sim.quantum.fast.level import Fast
 from insplearn_sim.quantum.labelling import label_dimers
 from insplearn_sim.quantum.settings import QuantumSettings

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
 from ase.build import molecule
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.spatial.transform import Rotation
 
-from insplearn.errors import InputError
+from insplearn.runtime.errors import InputError
 from insplearn_sim.quantum.molecules import Molecule, distinct_molecules, read_xyz, split_molecules
 
 CLEAN = "3\nwater\nO 0 0 0.119\nH 0 0.763 -0.477\nH 0 -0.763 -0.477\n"

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
 
-from insplearn.errors import InputError, invalid_options, listing
-from insplearn.files import write_text
+from insplearn import InputError
+from insplearn.runtime import invalid_options, listing, write_text
 from insplearn_sim.quantum.fast.valence import environments
 from insplearn_sim.quantum.molecules import Molecule
 

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from insplearn.errors import InputError
-from insplearn.spectrum import Array, Sticks
+from insplearn import InputError
+from insplearn.data import Array, Sticks
 from insplearn_sim.quantum.casida import MARGIN_EV, solve_window
 from insplearn_sim.quantum.coupling import frontier_indices, orbitals_by_character
 from insplearn_sim.quantum.fast.calibration import BUNDLED, Calibration

@@ -12,8 +12,8 @@ from scipy.linalg import block_diag
 from scipy.spatial.distance import cdist
 from scipy.special import erf
 
-from insplearn.errors import ComputationError
-from insplearn.spectrum import Array
+from insplearn import ComputationError
+from insplearn.data import Array
 from insplearn_sim.quantum.casida import Response
 from insplearn_sim.quantum.diis import iterate
 from insplearn_sim.quantum.fast.valence import coulomb_kernel_ev

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pyscf import gto
 
-from insplearn.spectrum import Array
+from insplearn.data import Array
 from insplearn_sim.quantum.fast.valence import Valence, atom_types, coulomb_kernel_ev
 from insplearn_sim.quantum.molecules import Molecule
 

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from pyscf import lib
 from scipy.spatial.distance import cdist
 
-from insplearn.errors import ComputationError, InputError
-from insplearn.spectrum import Array
+from insplearn import ComputationError, InputError
+from insplearn.data import Array
 from insplearn_sim.quantum.molecules import Molecule
 from insplearn_sim.quantum.orbitals import BOHR, HARTREE2EV, gaussian_molecule, shells_of
 

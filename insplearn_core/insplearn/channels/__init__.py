@@ -1,0 +1,5 @@
+"""A channel's spectra in common terms, and those that do not belong among them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

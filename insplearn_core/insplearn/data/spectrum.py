@@ -1,0 +1,166 @@
+"""One immutable spectrum, and conversions of its axis and quantity."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from insplearn.data.units import HC_EV_NM, RATIOS, Modality, Quantity, XUnit
+from insplearn.runtime.errors import InputError, listing
+
+Array = NDArray[np.float64]
+
+_EV_PER_UNIT = {"eV": 1.0, "cm-1": HC_EV_NM * 1e-7}
+# Noise takes a measured transmittance to zero and below; no bench instrument sees past A = 6.
+_DARKEST_FRACTION = 1e-6
+
+
+def convert_axis(x: ArrayLike, source: XUnit, target: XUnit) -> Array:
+    """Positions in another unit, by E = hc / λ. A Raman shift converts to nothing else."""
+    values = np.asarray(x, dtype=float)
+    if source == target:
+        return values
+    if "raman-shift" in (source, target):
+        raise InputError(
+            f"An axis in {source} cannot be converted to {target}: "
+            "a Raman shift is measured from the laser line."
+        )
+    if "nm" in (source, target) and (values <= 0).any():
+        raise InputError(f"An axis that reaches {values.min():g} is not in {source}. Set --x-unit.")
+    energy_ev = HC_EV_NM / values if source == "nm" else values * _EV_PER_UNIT[source]
+    return HC_EV_NM / energy_ev if target == "nm" else energy_ev / _EV_PER_UNIT[target]
+
+
+def density_factors(x: Array, source: XUnit, target: XUnit) -> Array:
+    """|dx/dx′| at each of `x`, which turns a density per `source` into one per `target`.
+
+    Every axis is proportional to E or to 1/E, so this is x / x′: λ²/hc from nm to eV.
+    """
+    if "nm" in (source, target):
+        return x / convert_axis(x, source, target)
+    return np.full(len(x), convert_axis(1.0, target, source))
+
+
+@dataclass(frozen=True)
+class Sticks:
+    """The excitations that a simulated spectrum was broadened from."""
+
+    energies_ev: tuple[float, ...]
+    oscillator_strengths: tuple[float, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Spectrum:
+    """Finite values `y` at strictly ascending positions `x`.
+
+    Points may come in any order, and those at one position are averaged. `None` means that the
+    file does not state the unit, quantity or modality. `metadata` holds JSON values.
+    """
+
+    x: Array
+    y: Array
+    x_unit: XUnit | None = None
+    quantity: Quantity | None = None
+    modality: Modality | None = None
+    name: str = ""
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    sticks: Sticks | None = None
+
+    def __post_init__(self) -> None:
+        x, y = _frozen(self.x), _frozen(self.y)
+        if x.ndim != 1 or x.shape != y.shape or len(x) < 2:
+            raise InputError(f"{self.label}: x and y must be equally long, with 2 points or more.")
+        if not (np.isfinite(x).all() and np.isfinite(y).all()):
+            raise InputError(f"{self.label}: x and y must be finite. Remove the empty points.")
+        for value, allowed in ((self.x_unit, _UNITS), (self.quantity, _QUANTITIES)):
+            if value is not None and value not in allowed:
+                raise InputError(f'{self.label}: "{value}" is not one of {listing(allowed)}.')
+        if not (x[1:] > x[:-1]).all():
+            x, y = map(_frozen, _ascending(x, y))
+            if len(x) < 2:
+                raise InputError(f"{self.label}: every point lies at x = {x[0]:g}.")
+        object.__setattr__(self, "x", x)
+        object.__setattr__(self, "y", y)
+        object.__setattr__(self, "metadata", dict(self.metadata))
+
+    @property
+    def label(self) -> str:
+        """How a message refers to this spectrum."""
+        return self.name or "Spectrum"
+
+    @property
+    def is_density(self) -> bool:
+        """Whether `y` is an amount of light per unit of `x`, as an emission or a single beam is.
+
+        Raman counts are kept pixel by pixel, and a simulated absorption is a cross-section.
+        """
+        return self.quantity == "intensity" and self.modality != "raman" and self.sticks is None
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with other values for some fields."""
+        return replace(self, **changes)
+
+    def to(self, x_unit: XUnit, *, jacobian: bool = True) -> Self:
+        """The spectrum against another axis. A density keeps its areas, and any other its values.
+
+        Without `jacobian`, a density keeps its values too, and so stays one per its former unit.
+        """
+        if x_unit == self.x_unit:
+            return self
+        if self.x_unit is None:
+            raise InputError(f"{self.label} does not state the unit of its axis. Give --x-unit.")
+        try:
+            x, y = convert_axis(self.x, self.x_unit, x_unit), self.y
+        except InputError as error:
+            raise InputError(f"{self.label}: {error}") from error
+        if jacobian and self.is_density:
+            y = y * density_factors(self.x, self.x_unit, x_unit)
+        return self.replace(x=x, y=y, x_unit=x_unit)
+
+    def to_absorbance(self) -> Self:
+        """Transmittance as A = −log₁₀ T, and reflectance as the apparent absorbance −log₁₀ R."""
+        if self.quantity == "absorbance":
+            return self
+        if self.quantity not in RATIOS:
+            unnamed = {None: "an unstated quantity", "other": "another quantity"}
+            raise InputError(
+                f"{self.label} holds {unnamed.get(self.quantity, self.quantity)}, "
+                "which cannot be converted to absorbance."
+            )
+        fraction = self.y / 100 if str(self.quantity).endswith("percent") else self.y
+        absorbance = -np.log10(np.maximum(fraction, _DARKEST_FRACTION))
+        return self.replace(y=absorbance, quantity="absorbance")
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    def __repr__(self) -> str:
+        span = f"{self.x[0]:g} to {self.x[-1]:g} {self.x_unit or '(unit unstated)'}"
+        return f"<Spectrum: {len(self.x)} points, {span}>"
+
+
+_UNITS = get_args(XUnit)
+_QUANTITIES = get_args(Quantity)
+
+
+def _frozen(values: ArrayLike) -> Array:
+    """A read-only array. One that is frozen already is shared, so a common axis is held once."""
+    if (
+        isinstance(values, np.ndarray)
+        and values.dtype == np.float64
+        and values.flags.owndata
+        and not values.flags.writeable
+    ):
+        return values
+    array = np.array(values, dtype=np.float64)
+    array.flags.writeable = False
+    return array
+
+
+def _ascending(x: Array, y: Array) -> tuple[Array, Array]:
+    if (x[1:] < x[:-1]).all():
+        return x[::-1], y[::-1]
+    positions, position_of, counts = np.unique(x, return_inverse=True, return_counts=True)
+    return positions, np.bincount(position_of, weights=y) / counts

@@ -1,0 +1,87 @@
+"""What `fit` found, for all its targets, and the files that it writes."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from insplearn.data.assumptions import Assumption
+from insplearn.model.fitted import Model
+from insplearn.runtime.faults import no_exit
+from insplearn.runtime.files import all_or_none, check_writable, write_csv, write_text
+from insplearn.validation.evaluation import Evaluation
+from insplearn.validation.metrics import Scores
+
+RESULT_FILES = ("model.insplearn", "predictions.csv", "report.html")
+
+
+@dataclass(frozen=True)
+class Result:
+    """A model fitted on all samples, and its validation. `scores` are the first target's."""
+
+    model: Model
+    targets: dict[str, Evaluation]
+
+    @property
+    def scores(self) -> Scores:
+        return next(iter(self.targets.values())).scores
+
+    @property
+    def verdicts(self) -> list[str]:
+        """One sentence a target. Those without a usable model come first."""
+        parts = sorted(self.model.targets.values(), key=lambda part: part.has_skill)
+        return [part.verdict for part in parts]
+
+    @property
+    def assumptions(self) -> list[Assumption]:
+        """What was guessed, merged or set aside, from the files to the scores."""
+        return list(dict.fromkeys(a for found in self.targets.values() for a in found.assumptions))
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """Out-of-fold predictions. With several targets, a column says which."""
+        if len(self.targets) == 1:
+            return next(iter(self.targets.values())).predictions
+        tables = [each.predictions.assign(target=name) for name, each in self.targets.items()]
+        return pd.concat(tables, ignore_index=True)
+
+    def summary(self) -> dict[str, Any]:
+        """The first target's figures, and every target's under `targets`."""
+        targets = {name: self._summary_of(name) for name in self.targets}
+        return next(iter(targets.values())) | {"recipe": self.model.recipe.name, "targets": targets}
+
+    def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> list[Path]:
+        """Write the model, the out-of-fold predictions and the report."""
+        from insplearn.report.fit import fit_report
+        from insplearn.report.page import render_page
+        from insplearn.storage.model_file import save_model
+
+        model_path, table_path, report_path = paths = result_paths(folder, overwrite=overwrite)
+        failure = None
+        try:
+            with no_exit("A part of the recipe"):
+                page = fit_report(self.model, self.targets, " ".join(self.verdicts))
+        except Exception as error:  # A fault in a plugin's chart must not cost the model.
+            failure, page = error, render_page("No report", f"It could not be drawn: {error}", [])
+        with all_or_none():
+            check_writable(paths, overwrite=overwrite)
+            save_model(self.model, model_path, overwrite=overwrite)
+            write_csv(table_path, self.predictions)
+            write_text(report_path, page)
+        if failure:
+            raise failure
+        return paths
+
+    def _summary_of(self, target: str) -> dict[str, Any]:
+        summary = self.targets[target].summary()
+        for step in self.model.targets[target].estimator.parts_:
+            summary |= step.summary() if hasattr(step, "summary") else {}
+        return summary
+
+
+def result_paths(folder: str | os.PathLike[str], *, overwrite: bool) -> list[Path]:
+    paths = [Path(folder) / name for name in RESULT_FILES]
+    check_writable(paths, overwrite=overwrite)
+    return paths

@@ -1,0 +1,256 @@
+"""The first step of every recipe: the named columns, checked and put in fixed terms."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from insplearn.channels.common_terms import Convention, settle
+from insplearn.data.assumptions import Assumption
+from insplearn.data.dataset import Dataset, Role, channels_of
+from insplearn.data.folds import inner_groups
+from insplearn.data.spectrum import Array, Spectrum
+from insplearn.grid import Grid
+from insplearn.runtime.errors import InputError, choose, listing
+from insplearn.sheets.columns import Column, read_series
+from insplearn.sheets.measures import UnitError, convert, is_same_unit, split_title
+
+GROUP_COLUMN = "(group)"
+SIMULATED_COLUMN = "(simulated)"
+MAX_CATEGORIES = 100
+
+
+class Inputs(TransformerMixin, BaseEstimator):
+    """Gives channels one unit and quantity, and turns categories into columns of 0 and 1.
+
+    A simulated spectrum's height has no counterpart in a measurement. So where the training set
+    has one, each spectrum of that channel is scaled to a mean of one. Where simulated and measured
+    spectra are mixed, one more column tells them apart.
+
+    A condition keeps the unit that it was fitted in, and new values are converted to it.
+    """
+
+    # Models stored in format 1 lack these two.
+    is_mixed_ = False
+    scaled_over_: Mapping[str, Grid] = {}
+    # Those of 0.2.0 lack this.
+    units_: Mapping[str, str | None] = {}
+
+    def fit(self, X: pd.DataFrame, y: object = None) -> Self:
+        data = as_dataset(X)
+        self.conventions_: dict[str, Convention] = {}
+        for channel in data.having("channel"):
+            self.conventions_[channel] = settle(_spectra(data, channel), channel)[0]
+        self.categories_ = {name: _categories(data, name) for name in data.having("condition")}
+        self.units_ = {
+            name: unit_of(data, name) for name, labels in self.categories_.items() if not labels
+        }
+        if not self.conventions_ and not self.categories_:
+            raise InputError("There is nothing to learn from. Name --channels or --conditions.")
+        self.scaled_over_ = {
+            channel: Grid.shared_by([*map(convention.apply, data[channel])], max_size=8)
+            for channel, convention in self.conventions_.items()
+            if _are_simulated(data[[channel]]).any()
+        }
+        self.is_mixed_ = len(set(_are_simulated(data[list(self.conventions_)]))) > 1
+        return self
+
+    def fit_transform(self, X: pd.DataFrame, y: object = None) -> Dataset:
+        """As `transform`, with the groups that later steps must keep whole."""
+        table = self.fit(X).transform(X)
+        table[GROUP_COLUMN] = inner_groups(as_dataset(X))
+        table.roles[GROUP_COLUMN] = "group"
+        return table
+
+    def transform(self, X: pd.DataFrame) -> Dataset:
+        data = as_dataset(X)
+        columns: dict[str, Any] = {}
+        for channel, column in self.channel_columns(data).items():
+            columns[channel] = [self.conventions_[channel].apply(s) for s in _spectra(data, column)]
+            if channel in self.scaled_over_:
+                columns[channel] = _scaled(columns[channel], self.scaled_over_[channel])
+        if self.is_mixed_:
+            columns[SIMULATED_COLUMN] = _are_simulated(pd.DataFrame(columns))
+        for name, categories in self.categories_.items():
+            column = _condition_column(data, name)
+            if not categories:
+                columns[name] = numbers_in(data, column, unit=self._unit(name))
+                continue
+            labels = np.array([label.casefold() for label in _labels(data, column)])
+            for category in categories:
+                columns[f"{name}={category}"] = _is_category(data, column, category, labels)
+        roles: dict[str, Role] = {
+            name: "channel" if name in self.conventions_ else "condition" for name in columns
+        }
+        return Dataset(columns, index=data.index, roles=roles)
+
+    def assumptions_for(self, data: pd.DataFrame) -> list[Assumption]:
+        """Which conditions of `data` are converted, or taken to be in the model's unit."""
+        table, found = as_dataset(data), []
+        for name in (name for name, labels in self.categories_.items() if not labels):
+            read = _read(table, _condition_column(table, name))
+            wanted, message = self._unit(name), ""
+            if wanted and not read.unit:
+                message = f"states no unit, and was taken to be in {wanted}, as in training"
+            elif read.unit and not wanted:
+                message = (
+                    f"is in {read.unit}. The model knows no unit for it, so check that it fits"
+                )
+            elif read.unit and wanted and not is_same_unit(read.unit, wanted):
+                message = f"was converted from {read.unit} to {wanted}, as in training"
+            found += read.assumptions
+            found += [Assumption("unit", f'The condition "{name}" {message}.')] if message else []
+        return found
+
+    def _unit(self, condition: str) -> str | None:
+        return self.units_.get(condition) or split_title(str(condition))[1]
+
+    @property
+    def is_simulated(self) -> bool:
+        """Whether all training spectra were simulated, so that their channel's name is no guide."""
+        return bool(self.scaled_over_) and not self.is_mixed_
+
+    def channel_columns(self, data: pd.DataFrame) -> dict[str, str]:
+        """The column of `data` that holds each channel. One channel needs no matching name."""
+        present = channels_of(data)
+        if self.conventions_ and not present:
+            where = as_dataset(data).provenance.get("location", "The data")
+            raise InputError(f"{where} has no spectra. Check --spectra and --pattern.")
+        is_nameless = present == ["spectrum"] or self.is_simulated
+        if len(present) == len(self.conventions_) == 1 and is_nameless:
+            return dict(zip(self.conventions_, present, strict=True))
+        if self.is_simulated and len(present) > len(self.conventions_) == 1:
+            raise InputError(f"Choose one of the channels {listing(present)} with --channels.")
+        return {channel: choose(channel, present, "channel") for channel in self.conventions_}
+
+
+def as_dataset(frame: pd.DataFrame) -> Dataset:
+    """A `Dataset` as it is. The columns of a plain DataFrame are all inputs."""
+    if isinstance(frame, Dataset):
+        return frame
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError("A recipe takes a Dataset, or a DataFrame with columns of spectra.")
+    channels = channels_of(frame)
+    return Dataset(frame, roles={c: "channel" if c in channels else "condition" for c in frame})
+
+
+def numbers_in(
+    data: Dataset, column: str, *, empty_ok: bool = False, unit: str | None = None
+) -> Array:
+    """A column as floats, or an error that names the first cell that is not a number.
+
+    They are converted to `unit`, if that is given and the column states its own.
+    """
+    read = _read(data, column)
+    read.check()
+    values = _floats(read)
+    for row in np.flatnonzero(~np.isfinite(values)):
+        cell, place = read.values[row], data.place_of(data.index[row])
+        if not _is_empty(cell):
+            remedy = "Leave the cell empty to fit without this sample" if empty_ok else "Correct it"
+            raise InputError(f'{place}: "{column}" is "{cell}", which is not a number.\n{remedy}.')
+        if not empty_ok:
+            raise _empty_condition(place, column)
+    try:
+        return convert(values, read.unit, unit) if unit and read.unit else values
+    except UnitError as error:
+        where = data.provenance.get("location", "The data")
+        raise InputError(f'{where}, column "{column}": {error}. Give it in {unit}.') from error
+
+
+def numbers_or_nan(data: Dataset, column: str) -> Array:
+    """As `numbers_in`, with NaN for cells that are no numbers. Two readings still stop it."""
+    read = _read(data, column)
+    read.check()
+    return _floats(read)
+
+
+def unit_of(data: Dataset, column: str) -> str | None:
+    """The unit of what `numbers_in` gives: from the source, the title, or cells such as "2 h"."""
+    return _read(data, column).unit
+
+
+def _read(data: Dataset, column: str) -> Column:
+    unit = data.provenance.get("units", {}).get(column) or split_title(str(column))[1]
+    return read_series(data[column], data.provenance.get("location", "The data"), unit)
+
+
+def _floats(read: Column) -> Array:
+    return np.array([np.nan if isinstance(value, str) else value for value in read.values], float)
+
+
+def _is_category(data: Dataset, column: str, category: str, labels: NDArray[np.str_]) -> Array:
+    """A category such as "2 h" or "1A" may have been read as a number, in a sheet of its own."""
+    is_it = labels == category.casefold()
+    unit = data.provenance.get("units", {}).get(column)
+    own = read_series(pd.Series([category]), "", None) if unit else None
+    if unit and own and own.unit:
+        with suppress(UnitError):
+            level = convert(_floats(own), own.unit, unit)
+            is_it |= np.isclose(_floats(_read(data, column)), level, rtol=1e-9, atol=0)
+    return np.asarray(is_it, dtype=float)
+
+
+def _scaled(spectra: list[Spectrum], grid: Grid) -> list[Spectrum]:
+    means = np.abs(grid.sample(spectra).mean(axis=1))
+    return [s.replace(y=s.y / (mean or 1)) for s, mean in zip(spectra, means, strict=True)]
+
+
+def _are_simulated(channels: pd.DataFrame) -> Array:
+    return np.array([any(s.sticks is not None for s in row) for row in channels.to_numpy()], float)
+
+
+def _condition_column(data: Dataset, name: str) -> str:
+    """The column of that name, or else the one whose title differs only in its unit."""
+    titles, bare = list(map(str, data.columns)), split_title(name)[0].casefold()
+    try:
+        return choose(name, titles, "column")
+    except InputError as error:
+        if len(alike := [t for t in titles if split_title(t)[0].casefold() == bare]) == 1:
+            return alike[0]
+        where = data.provenance.get("location", "The data")
+        raise InputError(f'{where}: the model needs the condition "{name}". {error}') from None
+
+
+def _spectra(data: Dataset, channel: str) -> list[Spectrum]:
+    spectra = list(data[channel].to_numpy())
+    for sample, spectrum in zip(data.index, spectra, strict=True):
+        if not isinstance(spectrum, Spectrum):
+            raise InputError(f'{data.place_of(sample)} has no "{channel}" spectrum.')
+    return spectra
+
+
+def _categories(data: Dataset, column: str) -> list[str]:
+    """The labels of a column of words; none for a column of numbers with a stray word in it."""
+    filled = [cell for cell in data[column] if not _is_empty(cell)]
+    if 2 * np.isfinite(numbers_or_nan(data, column)).sum() >= len(filled):
+        return []
+    spellings = {label.casefold(): label for label in sorted(_labels(data, column), reverse=True)}
+    if len(spellings) > MAX_CATEGORIES or len(spellings) == len(filled) > 10:
+        raise InputError(
+            f'The condition "{column}" is text with {len(spellings)} different values '
+            f"({listing(spellings.values(), 3)}). Make it a number, or leave it out."
+        )
+    return [spellings[key] for key in sorted(spellings)]
+
+
+def _labels(data: Dataset, column: str) -> list[str]:
+    labels = []
+    for sample, cell in data[column].items():
+        if _is_empty(cell):
+            raise _empty_condition(data.place_of(sample), column)
+        labels.append(f"{cell:g}" if isinstance(cell, Real) else " ".join(str(cell).split()))
+    return labels
+
+
+def _is_empty(cell: object) -> bool:
+    return bool(pd.isna(cell)) or not str(cell).strip()
+
+
+def _empty_condition(place: str, column: str) -> InputError:
+    return InputError(f'{place}: the condition "{column}" is empty. Fill it in.')

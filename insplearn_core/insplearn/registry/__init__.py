@@ -1,0 +1,5 @@
+"""The hooks, the installed plugins, and what a part may declare."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

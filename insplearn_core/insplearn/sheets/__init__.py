@@ -1,0 +1,5 @@
+"""The tables in CSV and Excel files, as people save them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

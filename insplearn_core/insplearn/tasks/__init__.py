@@ -1,0 +1,5 @@
+"""What is to be learned: the rows, their target, their specimens and their order."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

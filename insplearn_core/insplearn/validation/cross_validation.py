@@ -1,0 +1,111 @@
+"""Nested cross-validation: the whole recipe is fitted again for each fold."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.base import clone
+
+from insplearn.data.dataset import Dataset
+from insplearn.data.folds import Codes, splits
+from insplearn.data.spectrum import Array, Spectrum
+from insplearn.grid import Grid
+from insplearn.model.intervals import Calibration
+from insplearn.progress import track
+from insplearn.recipes.estimator import RecipeRegressor
+from insplearn.recipes.input_columns import Inputs
+from insplearn.recipes.recipe import load_recipe
+from insplearn.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Each row's prediction by a model that never saw it, or NaN if it was never held out."""
+
+    predicted: Array
+    spread: Array
+
+
+def hold_out(
+    estimator: RecipeRegressor,
+    task: Task,
+    description: str = "Cross-validating",
+    parts: Iterable[tuple[Codes, Codes]] | None = None,
+) -> HeldOut:
+    """Fit on the training rows of each part, by default the task's folds, and predict the rest."""
+    parts = list(splits(task.folds) if parts is None else parts)
+    predicted, spread = np.full((2, len(task.y)), np.nan)
+    with track(description, len(parts)) as advance:
+        for train, test in parts:
+            model = fit_part(estimator, task, train, test)
+            predicted[test], spread[test] = model.predict(task.data.iloc[test], return_std=True)
+            advance()
+    return HeldOut(predicted, spread)
+
+
+def fit_part(estimator: RecipeRegressor, task: Task, train: Codes, test: Codes) -> RecipeRegressor:
+    """A fresh copy of the estimator, fitted on the rows `train` and able to predict `test`."""
+    training, y = task.training(train)
+    return clone(estimator).fit(_covering(training, task.data.iloc[test]), y)
+
+
+def fold_calibrations(
+    task: Task, held: HeldOut, is_log: bool
+) -> Iterator[tuple[Codes, Calibration]]:
+    """Each fold's rows, with a calibration on the errors of the other folds."""
+    for others, fold in splits(task.folds):
+        predicted, spread = held.predicted[others], held.spread[others]
+        yield (
+            fold,
+            Calibration.learn(task.y[others], predicted, spread, task.groups[others], is_log),
+        )
+
+
+def held_out_bounds(task: Task, held: HeldOut, is_log: bool, coverage: float) -> Array:
+    """Lower and upper bounds, for which no row's own error was seen."""
+    bounds = np.empty((2, len(task.y)))
+    for fold, calibration in fold_calibrations(task, held, is_log):
+        bounds[:, fold] = calibration.bounds(held.predicted[fold], held.spread[fold], coverage)
+    return bounds
+
+
+def mean_predictions(y: Array, folds: Codes) -> Array:
+    predicted = np.empty_like(y)
+    for train, test in splits(folds):
+        predicted[test] = y[train].mean()
+    return predicted
+
+
+def baseline_predictions(task: Task, seed: int) -> dict[str, Array]:
+    """The mean, the conditions alone and PLS, on the task's folds, as far as they apply."""
+    predictions = {"mean": mean_predictions(task.y, task.folds)}
+    inputs = {"conditions": task.data.having("condition"), "pls": task.data.having("channel")}
+    for name, columns in inputs.items():
+        if columns:
+            estimator = load_recipe(name).build(seed)
+            predictions[name] = hold_out(estimator, task, f"Baseline: {name}").predicted
+    return predictions
+
+
+def _covering(training: Dataset, new: Dataset) -> Dataset:
+    """The training rows, cut to the range of the new ones where those are shorter.
+
+    A model refuses a spectrum that does not cover its range. Its user would then train on the
+    shorter range, and so does each fold. Only the new spectra's end points are looked at.
+    """
+    for channel in training.having("channel"):
+        if len({(s.x[0], s.x[-1], s.x_unit) for s in [*training[channel], *new[channel]]}) == 1:
+            continue
+        convention = Inputs().fit(training[[channel]]).conventions_[channel]
+        old, fresh = ([convention.apply(s) for s in part[channel]] for part in (training, new))
+        grid = Grid.shared_by(old)
+        low, high = max(s.x[0] for s in fresh), min(s.x[-1] for s in fresh)
+        if low > grid.low or high < grid.high:
+            Grid.shared_by(old + fresh)  # Names the two files, if nothing is left.
+            training = training.assign(**{channel: _cut(old, low, high)})
+    return training
+
+
+def _cut(spectra: Sequence[Spectrum], low: float, high: float) -> list[Spectrum]:
+    masks = [(spectrum.x >= low) & (spectrum.x <= high) for spectrum in spectra]
+    return [s.replace(x=s.x[mask], y=s.y[mask]) for s, mask in zip(spectra, masks, strict=True)]

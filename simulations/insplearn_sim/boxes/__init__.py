@@ -1,0 +1,1 @@
+"""Building and annealing a box."""

@@ -1,0 +1,1 @@
+"""Fits the fast level to the dft level."""

@@ -1,0 +1,5 @@
+"""Close pairs of molecules, and how they are stacked."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

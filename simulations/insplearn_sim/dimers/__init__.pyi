@@ -1,0 +1,1 @@
+from .pairs import read_dimers as read_dimers
