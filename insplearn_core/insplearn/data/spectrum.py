@@ -2,13 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, get_args
+from typing import TYPE_CHECKING, Any, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from insplearn.data.axis_labels import label_spectral_axis
 from insplearn.data.units import HC_EV_NM, RATIOS, Modality, Quantity, XUnit
 from insplearn.runtime.errors import InputError, listing
+from insplearn.runtime.notebook import card
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 Array = NDArray[np.float64]
 
@@ -133,12 +138,33 @@ class Spectrum:
         absorbance = -np.log10(np.maximum(fraction, _DARKEST_FRACTION))
         return self.replace(y=absorbance, quantity="absorbance")
 
+    def plot(self, ax: "Axes | None" = None, **style: Any) -> "Axes":
+        """Draw the spectrum on `ax`, or on a new figure. `style` goes to Matplotlib's `plot`."""
+        from insplearn.runtime.figures import plotting
+
+        with plotting(ax) as axes:
+            axes.plot(self.x, self.y, **{"label": self.name, **style})
+            axes.set_ylabel((self.quantity or "signal").capitalize())
+            label_spectral_axis(axes, self.x_unit)
+        return axes
+
+    def _repr_html_(self) -> str:
+        from insplearn.runtime.figures import drawing
+
+        with drawing("spectrum", self.label, (6, 2.6)) as picture:
+            self.plot(picture.figure.subplots())
+        facts = ", ".join(filter(None, [self._extent(), self.modality]))
+        return card(self.label, [facts], picture.data_url)
+
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
 
     def __repr__(self) -> str:
+        return f"<Spectrum: {self._extent()}>"
+
+    def _extent(self) -> str:
         span = f"{self.x[0]:g} to {self.x[-1]:g} {self.x_unit or '(unit unstated)'}"
-        return f"<Spectrum: {len(self.x)} points, {span}>"
+        return f"{len(self.x)} points, {span}"
 
 
 _UNITS = get_args(XUnit)

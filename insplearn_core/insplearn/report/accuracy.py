@@ -3,9 +3,9 @@
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from insplearn.data.axis_labels import label_spectral_axis
 from insplearn.registry.charts import Chart
-from insplearn.report.page import COLOURS, Picture, drawing
-from insplearn.report.spectra import label_spectral_axis
+from insplearn.runtime.figures import COLOURS, Picture, drawing
 from insplearn.validation.evaluation import Evaluation
 from insplearn.validation.thresholds import GUESSES, ThresholdCurve
 

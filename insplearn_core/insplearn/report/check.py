@@ -7,16 +7,10 @@ import pandas as pd
 from matplotlib.collections import LineCollection
 
 from insplearn.checking.findings import ChannelSummary, Checkup
+from insplearn.data.axis_labels import label_spectral_axis
 from insplearn.data.dataset import Dataset
-from insplearn.report.page import (
-    COLOURS,
-    Picture,
-    Section,
-    assumptions_section,
-    drawing,
-    render_page,
-)
-from insplearn.report.spectra import label_spectral_axis
+from insplearn.report.page import Section, assumptions_section, render_page
+from insplearn.runtime.figures import COLOURS, Picture, drawing
 
 _MOST_DRAWN = 500
 _MARKS = [*COLOURS[1:5], "#000000", "#7B3294", "#8C510A"]
@@ -98,9 +92,7 @@ def _plot(channel: ChannelSummary, checkup: Checkup) -> Picture:
             axes.plot(spectrum.x, spectrum.y, color=colour, linewidth=1, label=label)
         axes.autoscale_view()
         axes.set_title(channel.name)
-        axes.set_xlabel("x (unit unstated)")
-        if channel.x_unit:
-            label_spectral_axis(axes, channel.x_unit)
+        label_spectral_axis(axes, channel.x_unit)
         axes.set_ylabel((channel.quantity or "y (quantity unstated)").capitalize())
         if marked:
             picture.figure.legend(loc="outside right upper")

@@ -7,19 +7,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy.stats import rankdata
 
+from insplearn.data.axis_labels import label_spectral_axis
+from insplearn.data.overlay import draw_spectra
 from insplearn.data.spectrum import Array, convert_axis
 from insplearn.data.units import XUnit
 from insplearn.features.contract import Band, spectra_in
 from insplearn.model.explanation import Explanation
-from insplearn.report.page import (
-    COLOURS,
-    Picture,
-    Section,
-    assumptions_section,
-    drawing,
-    render_page,
-)
-from insplearn.report.spectra import draw_spectra, label_spectral_axis
+from insplearn.report.page import Section, assumptions_section, render_page
+from insplearn.runtime.figures import COLOURS, Picture, drawing
 
 _MAX_DRIVERS = 14
 _MAX_SHADED = 4

@@ -6,7 +6,8 @@ from scipy.stats import gaussian_kde
 from insplearn.cluster_split import SETS, ClusterSplit
 from insplearn.registry.charts import Chart
 from insplearn.report.accuracy import chart
-from insplearn.report.page import Picture, Section, assumptions_section, drawing, render_page
+from insplearn.report.page import Section, assumptions_section, render_page
+from insplearn.runtime.figures import Picture, drawing
 
 _SIGNIFICANCE = 0.05
 _MAX_DENSITIES = 20

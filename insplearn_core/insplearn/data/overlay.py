@@ -1,4 +1,4 @@
-"""Spectra on axes that follow their modality's conventions."""
+"""Many spectra on one pair of axes."""
 
 from collections.abc import Sequence
 
@@ -6,26 +6,21 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
+from insplearn.data.axis_labels import label_spectral_axis
 from insplearn.data.folds import evenly_spaced_rows
 from insplearn.data.spectrum import Array, Spectrum
-from insplearn.data.units import AXIS_LABELS, XUnit
-from insplearn.report.page import COLOURS
+from insplearn.data.units import XUnit
+from insplearn.runtime.figures import COLOURS
 
 _MAX_LINES = 150
 
 
-def label_spectral_axis(axes: Axes, x_unit: XUnit) -> None:
-    """Infrared spectra are read with wavenumber falling to the right."""
-    axes.set_xlabel(AXIS_LABELS[x_unit])
-    axes.xaxis.set_inverted(x_unit == "cm-1")
-
-
 def draw_spectra(
-    axes: Axes, spectra: Sequence[Spectrum], x_unit: XUnit, values: Array | None = None
+    axes: Axes, spectra: Sequence[Spectrum], x_unit: XUnit | None, values: Array | None = None
 ) -> LineCollection:
     """Up to 150 of the spectra, coloured by `values`. A lone spike does not set the scale."""
     rows = evenly_spaced_rows(len(spectra), _MAX_LINES)
-    shown = [spectra[row].to(x_unit) for row in rows]
+    shown = [spectra[row].to(x_unit) if x_unit else spectra[row] for row in rows]
     is_crowded = len(shown) > 5
     lines = LineCollection(
         [np.column_stack([spectrum.x, spectrum.y]) for spectrum in shown],
