@@ -9,6 +9,7 @@ import pandas as pd
 
 from insplearn.data.assumptions import Assumption
 from insplearn.model.fitted import Model
+from insplearn.registry.abilities import abilities_of
 from insplearn.runtime.faults import no_exit
 from insplearn.runtime.files import all_or_none, check_writable, write_csv, write_text
 from insplearn.validation.evaluation import Evaluation
@@ -77,7 +78,7 @@ class Result:
     def _summary_of(self, target: str) -> dict[str, Any]:
         summary = self.targets[target].summary()
         for step in self.model.targets[target].estimator.parts_:
-            summary |= step.summary() if hasattr(step, "summary") else {}
+            summary |= step.summary() if abilities_of(step).summary else {}
         return summary
 
 

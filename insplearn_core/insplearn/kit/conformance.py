@@ -16,6 +16,7 @@ from insplearn.data.spectrum import Array, Spectrum
 from insplearn.loading import load
 from insplearn.recipes.input_columns import Inputs
 from insplearn.recipes.recipe import Recipe
+from insplearn.registry.abilities import abilities_of, promised_in_vain
 from insplearn.registry.components import DataSource, Reader
 from insplearn.registry.discovery import Kind, installed
 from insplearn.runtime.errors import InputError
@@ -62,7 +63,7 @@ def _check_estimator(kind: Kind, name: str, parameters: Mapping[str, Any], data:
         recipe = Recipe(steps=[areas, {kind: name, **parameters}], model={"name": "linear"})
     _, (_, before), (_, step), *_ = recipe.build(0).pipeline.steps
     table = Inputs().fit_transform(data)
-    if "feature" in getattr(step.part, "inputs", step.default_inputs):
+    if "feature" in (abilities_of(step.part).inputs or step.default_inputs):
         table = before.fit_transform(table, y)
     n_training = 2 * len(table) // 3
     training, new = table.iloc[:n_training], table.iloc[n_training:]
@@ -71,6 +72,7 @@ def _check_estimator(kind: Kind, name: str, parameters: Mapping[str, Any], data:
     _require(joblib.hash(clone(step.part).get_params()) == settings, "clones with its parameters")
     fitted, again = (clone(step).fit(training, y[:n_training]) for _ in "ab")
     _require(joblib.hash(fitted.part_.get_params()) == settings, "keeps its parameters in fit")
+    _require(not (lacking := promised_in_vain(fitted.part_)), f"has what it declares: {lacking}")
     output = _output(fitted, new)
     _require(_agree(output, _output(again, new)), "gives one result for one random_state")
     _require(_agree(_as_numbers(table), given), "leaves its input unchanged")
@@ -80,7 +82,7 @@ def _check_estimator(kind: Kind, name: str, parameters: Mapping[str, Any], data:
         names = list(fitted.measure(new).columns)
         _require(len(set(names)) == len(names) > 0, "gives features with distinct names")
         _require(
-            set(getattr(fitted.part_, "bands_", {})) <= set(names),
+            not abilities_of(fitted.part_).bands or set(fitted.part_.bands_) <= set(names),
             "has bands for its features only",
         )
     try:

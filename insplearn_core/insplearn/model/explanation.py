@@ -13,6 +13,7 @@ from insplearn.data.spectrum import Array
 from insplearn.features.contract import Band
 from insplearn.model.shapley import shap_values
 from insplearn.recipes.estimator import RecipeRegressor
+from insplearn.registry.abilities import abilities_of
 from insplearn.runtime.errors import InputError
 from insplearn.runtime.threads import single_threaded_blas
 
@@ -100,7 +101,7 @@ def with_gaps_shared(shares: Array, totals: Array) -> Array:
 
 def can_explain(estimator: RecipeRegressor) -> bool:
     final = estimator.pipeline_[-1]
-    return hasattr(final.part_, "contributions") or final.background_ is not None
+    return abilities_of(final.part_).contributions or final.background_ is not None
 
 
 def explain(estimator: RecipeRegressor, data: pd.DataFrame, target: str) -> Explanation:
@@ -112,7 +113,7 @@ def explain(estimator: RecipeRegressor, data: pd.DataFrame, target: str) -> Expl
     with single_threaded_blas():
         table = estimator.table_for(data)
         given = final.columns_from(table)
-        if hasattr(final.part_, "contributions"):
+        if abilities_of(final.part_).contributions:
             contributions = final.part_.contributions(given)
         else:
             values = shap_values(final.part_, given, final.background_)

@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor, RandomForestRegressor
 
 from insplearn.data.spectrum import Array
+from insplearn.registry.abilities import abilities_of
 
 _TREES = (RandomForestRegressor, ExtraTreesRegressor, GradientBoostingRegressor)
 _PERMUTATIONS = 32
@@ -18,7 +19,7 @@ def shap_values(model: Any, table: pd.DataFrame, background: Array) -> Array:
     Tree ensembles get exact TreeSHAP. Other models get an estimate from seeded permutations, each
     walked both ways from a row of `background`.
     """
-    if hasattr(model, "shap_values"):  # A wrapper, which knows how to reach the model inside it.
+    if abilities_of(model).shap_values:
         return np.asarray(model.shap_values(table, background))
     if isinstance(model, _TREES):
         import shap  # Slow to import, and most recipes never need it.

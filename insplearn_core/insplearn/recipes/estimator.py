@@ -15,6 +15,7 @@ from insplearn.data.spectrum import Array
 from insplearn.features.contract import Band
 from insplearn.recipes.augmentation import Augmentation
 from insplearn.recipes.input_columns import Inputs, as_dataset
+from insplearn.registry.abilities import abilities_of
 from insplearn.runtime.errors import InputError
 from insplearn.runtime.faults import no_exit
 from insplearn.runtime.threads import single_threaded_blas
@@ -101,15 +102,18 @@ class RecipeRegressor(RegressorMixin, BaseEstimator):
     @property
     def assumptions_(self) -> list[Assumption]:
         """What the parts say that they did without."""
-        return [each for part in self.parts_ for each in getattr(part, "assumptions_", ())]
+        return [
+            a for part in self.parts_ if abilities_of(part).assumptions for a in part.assumptions_
+        ]
 
     @property
     def bands_(self) -> dict[str, list[Band]]:
         """Where each feature comes from, as far as its featurizer says."""
         bands: dict[str, list[Band]] = {}
         for part in self.parts_:
-            bands |= getattr(part, "bands_", {})
-            for name, parents in getattr(part, "parents_", {}).items():
+            can = abilities_of(part)
+            bands |= part.bands_ if can.bands else {}
+            for name, parents in part.parents_.items() if can.parents else ():
                 bands[name] = [band for parent in parents for band in bands.get(parent, [])]
         return bands
 

@@ -1,7 +1,6 @@
 """Adapters that let each kind of part work on one growing table inside a `Pipeline`."""
 
 from collections.abc import Sequence
-from inspect import signature
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,11 +8,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin, clone
-from sklearn.utils.validation import has_fit_parameter
 
 from insplearn.data.dataset import Dataset, Role, channels_of
 from insplearn.data.folds import evenly_spaced_rows
 from insplearn.data.spectrum import Array
+from insplearn.registry.abilities import abilities_of
 from insplearn.runtime.errors import ComputationError, InputError, choose, listing
 
 NUMERIC: tuple[Role, ...] = ("condition", "feature")
@@ -32,7 +31,7 @@ class _Step(BaseEstimator):
     def _start(self, table: Dataset) -> dict[str, Any]:
         """Make a fresh `part_`, choose its columns, and return the keywords for fitting it."""
         self.part_ = clone(self.part)
-        roles = getattr(self.part_, "inputs", self.default_inputs)
+        roles = abilities_of(self.part_).inputs or self.default_inputs
         spectral = table.having("channel")
         chosen = [choose(name, spectral, "channel") for name in self.channels or spectral]
         self.columns_ = [c for c in table.having(*roles) if c in chosen or c not in spectral]
@@ -145,7 +144,7 @@ class FinalModel(RegressorMixin, _Step):
 
     def predict(self, X: Dataset, return_std: bool = False) -> Any:
         given = self.columns_from(X)
-        if return_std and gives_spread(self.part_):
+        if return_std and abilities_of(self.part_).spread:
             mean, spread = map(np.ravel, self.part_.predict(given, return_std=True))
         else:
             mean = np.ravel(self.part_.predict(given))
@@ -167,8 +166,4 @@ class FinalModel(RegressorMixin, _Step):
 
 def group_keywords(estimator: Any, groups: ArrayLike | None) -> dict[str, Any]:
     """The keywords that give `fit` the groups, if it takes them."""
-    return {"groups": groups} if has_fit_parameter(estimator, "groups") else {}
-
-
-def gives_spread(model: Any) -> bool:
-    return hasattr(model, "predict") and "return_std" in signature(model.predict).parameters
+    return {"groups": groups} if abilities_of(estimator).groups else {}

@@ -1,2 +1,3 @@
+from .abilities import Abilities as Abilities, abilities_of as abilities_of
 from .charts import Chart as Chart
 from .discovery import Entry as Entry, Registry as Registry, installed as installed

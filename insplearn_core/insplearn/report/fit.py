@@ -6,6 +6,7 @@ import pandas as pd
 from insplearn.data.folds import evenly_spaced_rows
 from insplearn.model.explanation import MAX_EXPLAINED_ROWS, can_explain, explain
 from insplearn.model.fitted import Model, TargetModel
+from insplearn.registry.abilities import abilities_of
 from insplearn.registry.charts import Chart
 from insplearn.report import accuracy, drivers
 from insplearn.report.page import Section, assumptions_section, render_page
@@ -87,6 +88,6 @@ def _method(model: Model, part: TargetModel) -> Section:
         "Recipe": ": ".join(filter(None, [recipe.name, recipe.summary])),
         "Seed": str(model.seed),
     }
-    charts = [c for p in part.estimator.parts_ if hasattr(p, "charts") for c in p.charts()]
+    charts = [c for p in part.estimator.parts_ if abilities_of(p).charts for c in p.charts()]
     table = pd.DataFrame(facts.items(), columns=["Setting", "Value"])
     return Section("How it was made", [], [table], [accuracy.chart(chart) for chart in charts])

@@ -16,6 +16,7 @@ from insplearn import ComputationError
 from insplearn.data import Array, Codes, codes_of, random_folds, splits
 from insplearn.model import with_gaps_shared
 from insplearn.progress import track
+from insplearn.registry import Abilities
 from insplearn.runtime import invalid_options, remembered
 from insplearn_plugins.bayesian.encoding import Encoder
 
@@ -46,7 +47,14 @@ class BayesianModel(RegressorMixin, BaseEstimator):
     Each trial's error is kept in the user's cache folder, so a stopped search resumes.
     """
 
-    inputs = ("channel", "condition", "feature")
+    abilities = Abilities(
+        inputs=("channel", "condition", "feature"),
+        groups=True,
+        bands=True,
+        contributions=True,
+        spread=True,
+        summary=True,
+    )
     sees_curvatures: ClassVar[bool] = True
     points: int
     trials: int

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from insplearn import Assumption
 from insplearn.data import Array, codes_of
 from insplearn.model import with_gaps_shared
+from insplearn.registry import Abilities
 from insplearn.runtime import map_in_threads
 from insplearn_plugins.ensemble.library import Bench, candidates, chances
 from insplearn_plugins.ensemble.members import KernelMember, TreeMember
@@ -30,7 +31,14 @@ class SpectralEnsemble(RegressorMixin, BaseEstimator):
     its members disagree widely. Its spread is that disagreement.
     """
 
-    inputs = ("channel", "condition", "feature")
+    abilities = Abilities(
+        inputs=("channel", "condition", "feature"),
+        groups=True,
+        bands=True,
+        contributions=True,
+        spread=True,
+        assumptions=True,
+    )
     plenty_ = 1.0  # Models stored in format 1 lack it.
 
     def __init__(self, random_state: int | None = None) -> None:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from insplearn.data import Array, codes_of, random_folds, splits
+from insplearn.registry import Abilities
 from insplearn.search import INNER_FOLDS
 from insplearn_plugins.ensemble.kernels import Kernel, Scaling
 from insplearn_plugins.ensemble.library import NUMBERS
@@ -33,7 +34,9 @@ class SpectralPls(RegressorMixin, BaseEstimator):
     derivative with and without SNV, and the second derivative.
     """
 
-    inputs = ("channel", "condition", "feature")
+    abilities = Abilities(
+        inputs=("channel", "condition", "feature"), groups=True, bands=True, contributions=True
+    )
 
     def __init__(self, max_components: int = 20, random_state: int | None = None) -> None:
         self.max_components = max_components

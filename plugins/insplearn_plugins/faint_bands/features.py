@@ -9,6 +9,7 @@ import pandas as pd
 from insplearn.data import Array
 from insplearn.features import Band, Featurizer, channels_in, spectra_in
 from insplearn.grid import Grid
+from insplearn.registry import Abilities
 from insplearn_plugins.faint_bands.curvature import Curvatures
 
 _POINTS = 256
@@ -22,6 +23,8 @@ class FaintBands(Featurizer):
     The last two do not depend on where the bands lie. Spectra that are too noisy for any curvature
     give no features.
     """
+
+    abilities = Abilities(bands=True)
 
     def fit(self, X: pd.DataFrame, y: object = None) -> Self:
         self.grids_, self.curvatures_, self.bands_ = {}, {}, {}

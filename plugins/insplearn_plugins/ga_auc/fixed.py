@@ -9,11 +9,14 @@ import pandas as pd
 from insplearn import InputError
 from insplearn.data import Array, XUnit
 from insplearn.features import Featurizer, channels_in, spectra_in
+from insplearn.registry import Abilities
 from insplearn_plugins.ga_auc.areas import Integrator
 
 
 class BinnedAreas(Featurizer):
     """What the given and the searched bins share. Subclasses choose the edges."""
+
+    abilities = Abilities(bands=True)
 
     x_unit: XUnit | None
     window: Sequence[float] | None

@@ -12,7 +12,7 @@ from insplearn import InputError
 from insplearn.data import Array, XUnit, numbers_of
 from insplearn.features import spectra_in
 from insplearn.progress import track
-from insplearn.registry import Chart
+from insplearn.registry import Abilities, Chart
 from insplearn.runtime import invalid_options
 from insplearn.search import Scorer, make_scorer
 from insplearn_plugins.ga_auc.areas import Integrator
@@ -42,7 +42,9 @@ class GaAuc(BinnedAreas):
     absolute : drop the sign of each area.
     """
 
-    inputs = ("channel", "condition")
+    abilities = Abilities(
+        inputs=("channel", "condition"), groups=True, bands=True, charts=True, summary=True
+    )
 
     def __init__(
         self,

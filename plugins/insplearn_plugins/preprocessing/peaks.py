@@ -12,6 +12,7 @@ from insplearn import InputError
 from insplearn.data import Array, XUnit
 from insplearn.features import Band, Featurizer, channels_in, spectra_in
 from insplearn.grid import Grid
+from insplearn.registry import Abilities
 from insplearn_plugins.preprocessing.artefacts import noise_of
 from insplearn_plugins.preprocessing.base import check_number, grid_for, on_grid
 from insplearn_plugins.preprocessing.smoothing import savitzky_golay
@@ -35,6 +36,8 @@ class Peaks(Featurizer):
     of the highest peak. A peak is missing (NaN) where it is lost in the noise, or is under 5% of
     its usual height.
     """
+
+    abilities = Abilities(bands=True)
 
     # Ranges in which no peak is sought, and the smoothing of the mean as a share of its range.
     ignored: ClassVar[dict[XUnit, tuple[float, float]]] = {}

@@ -23,6 +23,8 @@ class GaussianProcess(RegressorMixin, BaseEstimator):
     The kernel is tuned on at most 300 random rows, and the fit uses at most `max_rows`.
     """
 
+    abilities = Abilities(spread=True)
+
     def __init__(self, max_rows: int = 2000, random_state: int | None = None) -> None:
         self.max_rows = max_rows
         self.random_state = random_state

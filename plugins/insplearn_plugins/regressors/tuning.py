@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from insplearn import InputError
 from insplearn.data import Array
 from insplearn.model import shap_values
+from insplearn.registry import Abilities
 from insplearn.runtime import choose
 from insplearn.search import make_scorer
 
@@ -24,6 +25,8 @@ class Tuned(RegressorMixin, BaseEstimator):
     Inputs and target are standardised, so that one grid serves any units. Trees need that too:
     scikit-learn's do not split on differences below 1e-7.
     """
+
+    abilities = Abilities(groups=True, shap_values=True)
 
     def __init__(
         self,
@@ -90,6 +93,8 @@ class Tuned(RegressorMixin, BaseEstimator):
 
 class TunedForest(Tuned):
     """A forest, whose spread is the disagreement between its trees."""
+
+    abilities = Abilities(groups=True, shap_values=True, spread=True)
 
     def predict(self, X: pd.DataFrame, return_std: bool = False) -> Any:
         values = self._scaled(X)
