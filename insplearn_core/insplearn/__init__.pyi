@@ -23,8 +23,10 @@ from .registry.components import (
     DataSource as DataSource,
     Preprocessor as Preprocessor,
     Reader as Reader,
+    RecipeFile as RecipeFile,
     hookimpl as hookimpl,
 )
+from .registry.modalities import Axis as Axis, Modality as Modality
 from .runtime.errors import ComputationError as ComputationError, InputError as InputError
 from .storage.model_file import load_model as load_model, save_model as save_model
 from .validation.comparison import compare as compare

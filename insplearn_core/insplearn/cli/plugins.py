@@ -10,7 +10,7 @@ from insplearn.registry.discovery import installed
 
 
 def plugins() -> Outcome:
-    """List the installed components, and any plugin that failed to load."""
+    """List the installed parts, modalities, axes and recipes, and any broken plugin."""
     registry = installed()
     components = [
         {
@@ -19,7 +19,9 @@ def plugins() -> Outcome:
             "plugin": e.plugin,
             "summary": e.component.summary,
         }
-        for e in sorted(registry.entries, key=lambda entry: (entry.kind, entry.component.name))
+        for e in sorted(
+            [*registry.entries, *registry.rows], key=lambda e: (e.kind, e.component.name)
+        )
     ]
     lines = [text_table(["kind", "name", "plugin", "summary"], [[*c.values()] for c in components])]
     lines += [
@@ -33,7 +35,7 @@ def new_plugin(
     name: str,
     /,
     *,
-    kind: Literal["featurizer", "selector", "model", "data-source", "reader"],
+    kind: Literal["featurizer", "selector", "model", "data-source", "reader", "modality"],
     out: Path,
     overwrite: bool = False,
 ) -> Outcome:

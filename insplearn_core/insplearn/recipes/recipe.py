@@ -14,12 +14,13 @@ from insplearn.recipes.augmentation import Augmentation
 from insplearn.recipes.estimator import RecipeRegressor, TargetScale
 from insplearn.recipes.input_columns import Inputs
 from insplearn.recipes.steps import AddFeatures, FinalModel, Preprocess, SelectFeatures
+from insplearn.registry.components import RecipeFile, RecipeRole
 from insplearn.registry.discovery import Kind, installed
 from insplearn.runtime.errors import InputError, choose, invalid_options, listing
 from insplearn.runtime.faults import no_exit
 from insplearn.runtime.files import read_toml
 
-BUILT_IN = Path(__file__).parent
+DEFAULT_RECIPE = "auto"
 
 _STEP_TYPES: dict[Kind, Any] = {
     "preprocessor": Preprocess,
@@ -60,7 +61,9 @@ class Recipe(BaseModel):
     @classmethod
     def _has_a_name(cls, table: dict[str, Any] | None) -> dict[str, Any] | None:
         if table is not None and not isinstance(table.get("name"), str):
-            raise ValueError('it needs a name, as in name = "random-forest"')
+            raise ValueError(
+                "it needs the name of a model or featurizer that `insplearn plugins` lists"
+            )
         return table
 
     def build(self, seed: int = 0) -> RecipeRegressor:
@@ -95,21 +98,21 @@ class Recipe(BaseModel):
 
 
 def load_recipe(recipe: "str | os.PathLike[str] | Mapping[str, Any] | Recipe") -> Recipe:
-    """A built-in recipe by its name, a TOML file, or the same content as a mapping."""
+    """An installed recipe by its name, a TOML file, or the same content as a mapping."""
     if isinstance(recipe, Recipe):
         return recipe
     if isinstance(recipe, Mapping):
-        where, content = "The recipe", dict(recipe)
-    else:
-        path = Path(recipe)
-        if not path.is_file() and path.suffix.lower() != ".toml":
-            names = sorted(file.stem for file in BUILT_IN.glob("*.toml"))
-            path = BUILT_IN / f"{choose(str(recipe), names, 'built-in recipe')}.toml"
-        where, content = str(path), {"name": path.stem} | read_toml(path)
-    try:
-        return Recipe(**content)
-    except ValidationError as error:
-        raise invalid_options(where, error) from error
+        return _validated("The recipe", recipe)
+    path = Path(recipe)
+    if path.is_file() or path.suffix.lower() == ".toml":
+        return _validated(str(path), {"name": path.stem} | read_toml(path))
+    return _from_row(installed().find("recipe", str(recipe)).component)
+
+
+def recipe_for(role: RecipeRole) -> Recipe | None:
+    """The recipe that a plugin gives this role, if one is installed."""
+    row = installed().recipe_in_role(role)
+    return None if row is None else _from_row(row)
 
 
 def build_part(
@@ -118,7 +121,7 @@ def build_part(
     parameters: Mapping[str, Any] | None = None,
     seed: int = 0,
 ) -> Any:
-    """A registered part. A parameter such as `{ model = "ridge" }` becomes that model."""
+    """A registered part. A parameter such as `{ model = NAME }` becomes that model."""
     target = installed().find(kind, name).component.load()
     keywords = {
         key: _from_table("model", value, seed, name_key="model")
@@ -142,6 +145,18 @@ def build_part(
         if key.split("__")[-1] == "random_state" and value is None
     ]
     return part.set_params(**dict.fromkeys(open_seeds, seed))
+
+
+def _from_row(row: RecipeFile) -> Recipe:
+    path = Path(row.path)
+    return _validated(str(path), {"name": row.name, "summary": row.summary} | read_toml(path))
+
+
+def _validated(where: str, content: Mapping[str, Any]) -> Recipe:
+    try:
+        return Recipe(**content)
+    except ValidationError as error:
+        raise invalid_options(where, error) from error
 
 
 def _kind_of(step: Mapping[str, Any]) -> Kind:

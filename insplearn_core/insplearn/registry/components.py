@@ -1,10 +1,12 @@
 """What a plugin hands to the registry: light descriptions, whose code is imported on first use."""
 
+import os
 import re
+from collections.abc import Iterable
 from contextlib import nullcontext
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, Literal, get_args
 
 import pluggy
 
@@ -12,15 +14,16 @@ from insplearn.runtime.errors import needs_extra
 from insplearn.runtime.faults import no_exit
 
 hookimpl = pluggy.HookimplMarker("insplearn")
-hookspec = pluggy.HookspecMarker("insplearn")
+
+RecipeRole = Literal["spectra-baseline", "conditions-baseline", "compact"]
 
 
 @dataclass(frozen=True)
 class Component:
     """A featurizer, selector or model. `target` is a "module:object" string.
 
-    `extra` names the extra of insplearn that the module needs. A featurizer or preprocessor with
-    `auto_for` is contributed to the `auto` recipe, for channels of those modalities.
+    `extra` names the extra of insplearn that the module needs. A part with `auto_for` joins the
+    `auto` recipe, for channels of those modalities; "*" stands for every one.
     """
 
     name: str
@@ -30,15 +33,7 @@ class Component:
     auto_for: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        """Every command looks through the descriptions, so a bad one must fail in its own hook."""
-        texts = [self.name, self.target, self.summary]
-        for key in {"auto_for", "suffixes"} & {field.name for field in fields(self)}:
-            given = getattr(self, key)
-            object.__setattr__(self, key, (given,) if isinstance(given, str) else tuple(given))
-            texts += getattr(self, key)
-        for text in [*texts, getattr(self, "marker", None) or ""]:
-            if not isinstance(text, str):
-                raise TypeError(f"The description of {self.name!r} has {text!r} where text is due.")
+        check_texts(self, ["name", "target", "summary"], ["auto_for"])
 
     def load(self) -> Any:
         with (
@@ -64,6 +59,10 @@ class DataSource(Component):
     suffixes: tuple[str, ...] = ()
     marker: str | None = None
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_texts(self, ["marker"] if self.marker else [], ["suffixes"])
+
 
 @dataclass(frozen=True)
 class Reader(Component):
@@ -81,6 +80,7 @@ class Reader(Component):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        check_texts(self, [], ["suffixes"])
         if self.signature:
             re.compile(self.signature, re.DOTALL).match(b"")
 
@@ -88,25 +88,35 @@ class Reader(Component):
         return no_exit(f'The reader "{self.name}"')(super().load())
 
 
-class Hooks:
-    """Each hook returns a list of descriptions."""
+@dataclass(frozen=True)
+class RecipeFile:
+    """A recipe that `--recipe` finds by its name. `path` is its TOML file.
 
-    @hookspec
-    def insplearn_featurizers(self) -> list[Component]:
-        raise NotImplementedError
+    With a `role`, it is also what every fit is set beside: the "spectra-baseline", the
+    "conditions-baseline", or the "compact" model. One recipe may hold each role.
+    """
 
-    @hookspec
-    def insplearn_selectors(self) -> list[Component]:
-        raise NotImplementedError
+    name: str
+    path: str | os.PathLike[str]
+    summary: str
+    role: RecipeRole | None = None
 
-    @hookspec
-    def insplearn_models(self) -> list[Component]:
-        raise NotImplementedError
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "path", os.fspath(self.path))
+        check_texts(self, ["name", "summary"], [])
+        if self.role not in (None, *get_args(RecipeRole)):
+            raise ValueError(f"The role of {self.name!r} must be one of {get_args(RecipeRole)}.")
 
-    @hookspec
-    def insplearn_data_sources(self) -> list[DataSource]:
-        raise NotImplementedError
 
-    @hookspec
-    def insplearn_readers(self) -> list[Reader]:
-        raise NotImplementedError
+def check_texts(description: Any, single: Iterable[str], several: Iterable[str]) -> None:
+    """Every command looks through the descriptions, so a bad one must fail in its own hook."""
+    texts = [getattr(description, key) for key in single]
+    for key in several:
+        given = getattr(description, key)
+        object.__setattr__(description, key, (given,) if isinstance(given, str) else tuple(given))
+        texts += getattr(description, key)
+    for text in texts:
+        if not isinstance(text, str):
+            raise TypeError(
+                f"The description of {description.name!r} has {text!r} where text is due."
+            )

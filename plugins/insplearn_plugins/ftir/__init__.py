@@ -1,6 +1,21 @@
 """Fourier-transform infrared spectroscopy."""
 
-from insplearn import Component, Preprocessor, Reader, hookimpl
+from math import inf
+
+from insplearn import Component, Modality, Preprocessor, Reader, hookimpl
+
+
+@hookimpl
+def insplearn_modalities() -> list[Modality]:
+    return [
+        Modality(
+            "ftir",
+            "Fourier-transform infrared spectra",
+            x_unit="cm-1",
+            ranges={"cm-1": (-inf, inf)},
+            implied_unit=lambda low, high: "cm-1" if high > 100 else None,
+        )
+    ]
 
 
 @hookimpl

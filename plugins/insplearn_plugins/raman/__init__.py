@@ -1,6 +1,31 @@
 """Raman spectroscopy."""
 
-from insplearn import Component, Preprocessor, Reader, hookimpl
+from insplearn import Axis, Component, Modality, Preprocessor, Reader, hookimpl
+
+
+def _implied_unit(low: float, high: float) -> str | None:
+    """Raman spectra are saved against nm too, but then lie beyond the laser, and span little."""
+    return None if low >= 400 and high <= 1200 else "raman-shift"
+
+
+@hookimpl
+def insplearn_axes() -> list[Axis]:
+    return [Axis("raman-shift", "Raman shift (cm⁻¹)", symbol="cm⁻¹", difference_in="cm-1")]
+
+
+@hookimpl
+def insplearn_modalities() -> list[Modality]:
+    return [
+        Modality(
+            "raman",
+            "Raman spectra",
+            x_unit="raman-shift",
+            quantity="intensity",
+            implied_unit=_implied_unit,
+            has_densities=False,  # Counts are kept pixel by pixel.
+            relabels=("uvvis", "ftir"),
+        )
+    ]
 
 
 @hookimpl

@@ -1,6 +1,38 @@
 """UV-Vis-NIR spectroscopy."""
 
-from insplearn import Component, Preprocessor, Reader, hookimpl
+from math import inf
+
+from insplearn import Component, Modality, Preprocessor, Reader, hookimpl
+from insplearn.data import HC_EV_NM
+
+_NEAR_INFRARED_NM = 750
+
+
+def _implied_unit(low: float, high: float) -> str | None:
+    if low >= 150 and high <= 3500:
+        return "nm"
+    return "eV" if low > 0 and high <= 12 else None
+
+
+@hookimpl
+def insplearn_modalities() -> list[Modality]:
+    return [
+        Modality(
+            "uvvis",
+            "Ultraviolet and visible spectra",
+            x_unit="nm",
+            ranges={"nm": (-inf, inf), "eV": (0, inf)},
+            implied_unit=_implied_unit,
+        ),
+        Modality(
+            "nir",
+            "Near-infrared spectra",
+            x_unit="nm",
+            ranges={"nm": (_NEAR_INFRARED_NM, inf), "eV": (0, HC_EV_NM / _NEAR_INFRARED_NM)},
+            implied_unit=_implied_unit,
+            relabels=("uvvis", "ftir"),
+        ),
+    ]
 
 
 @hookimpl

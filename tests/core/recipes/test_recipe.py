@@ -6,10 +6,11 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from insplearn import InputError, load_recipe
-from insplearn.recipes.recipe import BUILT_IN, build_part
+from insplearn.recipes.recipe import build_part
+from insplearn.registry import installed
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in BUILT_IN.glob("*.toml")))
+@pytest.mark.parametrize("name", [row.name for row in installed().components("recipe")])
 def test_built_in_recipes_build_with_every_seed_set(name):
     parameters = load_recipe(name).build(seed=7).get_params()
     assert {v for k, v in parameters.items() if k.endswith("random_state")} == {7}
