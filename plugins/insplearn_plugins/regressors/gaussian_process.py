@@ -12,6 +12,8 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 from sklearn.preprocessing import StandardScaler
 
+from insplearn.registry import Abilities
+
 # With more inputs than this, small data cannot tell their length scales apart.
 _MAX_LENGTH_SCALES = 12
 _MAX_TUNING_ROWS = 300

@@ -8,12 +8,13 @@ import pandas as pd
 
 from insplearn import InputError
 from insplearn.features import Featurizer
+from insplearn.registry import Abilities
 
 _MAX_FEATURES = 200
 
 
 class _Pairs(Featurizer):
-    inputs = ("feature",)
+    abilities = Abilities(inputs=("feature",), parents=True)
     symbol: ClassVar[str]
     operation: ClassVar[np.ufunc]
 

@@ -13,7 +13,7 @@ from sklearn.utils.validation import validate_data
 
 from insplearn.model import shap_values
 from insplearn.recipes import group_keywords
-from insplearn.registry import Chart
+from insplearn.registry import Abilities, Chart
 from insplearn.search import make_scorer
 
 _MAX_EXPLAINED_ROWS = 200
@@ -25,6 +25,8 @@ class ShapForwardSelector(SelectorMixin, BaseEstimator):
     Ties go to the lower RMSE, then to fewer features. `estimator` both ranks and scores; by default
     it is a forest of 50 trees. The errors come from five inner folds that keep groups whole.
     """
+
+    abilities = Abilities(groups=True, charts=True)
 
     def __init__(
         self, estimator: Any = None, max_features: int = 40, random_state: int | None = None

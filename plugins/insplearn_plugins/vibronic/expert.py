@@ -12,6 +12,7 @@ from insplearn import InputError, Spectrum
 from insplearn.data import HC_EV_NM, Array
 from insplearn.features import Band, Featurizer
 from insplearn.grid import Grid
+from insplearn.registry import Abilities
 from insplearn_plugins.vibronic.channels import (
     DOPED,
     measured,
@@ -43,6 +44,8 @@ class VibronicFeatures(Featurizer):
     `undoped` and `doped` name the channels (postanneal and postdope; or a lone channel is the
     undoped one). The smoothing widths are those of Savitzky-Golay filters.
     """
+
+    abilities = Abilities(bands=True)
 
     def __init__(
         self,

@@ -11,6 +11,7 @@ from insplearn import InputError
 from insplearn.data import Array
 from insplearn.features import Band, Featurizer
 from insplearn.grid import Grid
+from insplearn.registry import Abilities
 from insplearn_plugins.vibronic.channels import (
     DOPED,
     measured,
@@ -41,6 +42,8 @@ class FranckCondon(Featurizer):
     features are NaN for a film without a vibronic progression: where the fit is poor, ends at a
     limit, or is no better than one featureless Gaussian band.
     """
+
+    abilities = Abilities(bands=True)
 
     def __init__(
         self,
