@@ -9,11 +9,10 @@ from insplearn.channels.unstated_terms import could_be, with_terms_stated
 from insplearn.data.assumptions import Assumption, AssumptionKind
 from insplearn.data.dataset import Dataset
 from insplearn.data.spectrum import Spectrum
-from insplearn.data.units import RATIOS, Modality, Quantity, XUnit
+from insplearn.data.units import RATIOS, Quantity, XUnit
 from insplearn.grid import Grid
+from insplearn.registry.discovery import installed
 from insplearn.runtime.errors import InputError, listing
-
-_NEAR_INFRARED_NM = 750
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,7 @@ class Convention:
 
     x_unit: XUnit
     quantity: Quantity
-    modality: Modality
+    modality: str | None
 
     def apply(self, spectrum: Spectrum) -> Spectrum:
         """The spectrum in this unit, and as absorbance if its quantity converts to that."""
@@ -84,7 +83,7 @@ def settle(spectra: Sequence[Spectrum], channel: str) -> tuple[Convention, list[
         assumptions.append(Assumption("unit", message, option="--x-unit"))
     modality = modality or _implied_modality(spectra, x_unit)
     if quantity is None:
-        quantity = "intensity" if modality == "raman" else "absorbance"
+        quantity = installed().modality(modality).quantity
         if quantity == "absorbance":
             _check_could_be_absorbance(spectra)
         message = f'The "{channel}" files state no quantity; {quantity} is assumed.'
@@ -103,30 +102,39 @@ def _term(name: str, given: Sequence[Spectrum], stated: Sequence[Spectrum]) -> A
     return commonest(getattr(spectrum, name) for spectrum in lacking or stated)
 
 
-def _implied_unit(spectrum: Spectrum, modality: Modality | None, channel: str) -> XUnit:
+def _implied_unit(spectrum: Spectrum, modality: str | None, channel: str) -> XUnit:
     low, high = spectrum.x[[0, -1]]
-    could_be_nm = low >= 150 and high <= 3500
-    # Raman spectra are saved against nm too, but then lie beyond the laser, and span little.
-    if modality == "raman" and not (low >= 400 and high <= 1200):
-        return "raman-shift"
-    if modality == "ftir" and high > 100:
-        return "cm-1"
-    if modality in ("uvvis", "nir") and (could_be_nm or (low > 0 and high <= 12)):
-        return "nm" if could_be_nm else "eV"
+    if unit := installed().modality(modality).unit_for(low, high):
+        return unit
     raise InputError(
         f'{spectrum.label}: the "{channel}" files do not say what x ({low:g} to {high:g}) is. '
-        "Give --x-unit: nm, eV, cm-1 or raman-shift."
+        f"Give --x-unit: {' or '.join(', '.join(installed().axes()).rsplit(', ', 1))}."
     )
 
 
-def _implied_modality(spectra: Sequence[Spectrum], x_unit: XUnit) -> Modality:
-    if x_unit == "raman-shift":
-        return "raman"
-    if x_unit == "cm-1":
-        return "ftir"
-    stated = next((spectrum for spectrum in spectra if spectrum.x_unit == x_unit), spectra[0])
-    shortest_nm = stated.replace(x_unit=x_unit).to("nm").x[0]
-    return "nir" if shortest_nm >= _NEAR_INFRARED_NM else "uvvis"
+def _implied_modality(spectra: Sequence[Spectrum], x_unit: XUnit) -> str | None:
+    """That of the axis, or else the one with the innermost range that holds the spectra."""
+    if own := installed().modality_on(x_unit):
+        return own
+    example = next((spectrum for spectrum in spectra if spectrum.x_unit == x_unit), spectra[0])
+    low, high = example.x[[0, -1]]
+    on_axis = [each for each in installed().components("modality") if x_unit in each.ranges]
+    if not on_axis:
+        return None
+    fitting = [each for each in on_axis if each.covers(x_unit, low, high)]
+    innermost = [
+        each.name
+        for each in fitting
+        if all(other.covers(x_unit, *each.ranges[x_unit]) for other in fitting)
+    ]
+    if len(innermost) == 1:
+        return innermost[0]
+    names = " or ".join(each.name for each in fitting)
+    cause = f"could be {names}." if fitting else "no known modality does. Check --x-unit."
+    raise InputError(
+        f"{example.label} runs from {low:g} to {high:g} {x_unit}, which {cause} "
+        "Give --modality to say what it is."
+    )
 
 
 def _check_could_be_absorbance(spectra: Sequence[Spectrum]) -> None:

@@ -55,10 +55,11 @@ class DataOptions:
     ] = None
     x_unit: Annotated[
         str | None,
-        Parameter(help="Unit of x: nm, eV, cm-1 or raman-shift. Per channel: uv=nm,ir=cm-1."),
+        Parameter(help="Unit of x: nm, eV, cm-1, raman-shift... Per channel: uv=nm,ir=cm-1."),
     ] = None
     modality: Annotated[
-        str | None, Parameter(help="uvvis, nir, raman or ftir. Per channel: uv=uvvis,ir=ftir.")
+        str | None,
+        Parameter(help="Such as uvvis, nir, raman or ftir. Per channel: uv=uvvis,ir=ftir."),
     ] = None
     quantity: Annotated[
         str | None,

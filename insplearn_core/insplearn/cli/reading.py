@@ -21,9 +21,9 @@ def read(
     file
         A spectrum file, as the instrument wrote it.
     x_unit
-        Unit of x, if the file states none: nm, eV, cm-1 or raman-shift.
+        Unit of x, if the file states none, such as nm, eV, cm-1 or raman-shift.
     modality
-        uvvis, nir, raman or ftir, if the file states none.
+        Modality, if the file states none, such as uvvis, nir, raman or ftir.
     quantity
         Quantity of y, if the file states none, such as transmittance-percent.
     """

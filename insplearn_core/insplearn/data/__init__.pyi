@@ -18,7 +18,6 @@ from .spectrum import Array as Array, Sticks as Sticks, convert_axis as convert_
 from .units import (
     HC_EV_NM as HC_EV_NM,
     RATIOS as RATIOS,
-    Modality as Modality,
     Quantity as Quantity,
     XUnit as XUnit,
 )

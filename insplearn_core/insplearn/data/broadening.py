@@ -5,6 +5,8 @@ from typing import Literal
 import numpy as np
 
 from insplearn.data.spectrum import Array, Spectrum, Sticks, convert_axis, density_factors
+from insplearn.registry.discovery import installed
+from insplearn.registry.modalities import PHOTON_AXES
 from insplearn.runtime.errors import InputError
 
 LineShape = Literal["lorentzian", "gaussian"]
@@ -36,12 +38,17 @@ def rebroadened(spectrum: Spectrum, width_ev: float) -> Spectrum:
         raise InputError(
             f"A broadening is above 0 and up to {MAX_WIDTH_EV:g} eV, not {width_ev:g}."
         )
-    unit = "cm-1" if spectrum.x_unit == "raman-shift" else spectrum.x_unit
-    if unit is None:
+    if spectrum.x_unit is None:
         raise InputError(f"{spectrum.label} does not state the unit of its axis. Give --x-unit.")
+    unit = installed().axis(spectrum.x_unit).difference_in or spectrum.x_unit
+    if unit not in PHOTON_AXES:
+        raise InputError(
+            f"{spectrum.label} lies along {unit}, where a width in eV has no meaning. "
+            "Use a recipe that does not broaden."
+        )
     energies_ev = convert_axis(spectrum.x, unit, "eV")
     if spectrum.sticks is None:
-        is_density = spectrum.is_density and spectrum.x_unit != "raman-shift"
+        is_density = spectrum.is_density and spectrum.x_unit == unit
         per_ev = density_factors(spectrum.x, unit, "eV") if is_density else 1.0
         return spectrum.replace(y=_blurred(energies_ev, spectrum.y * per_ev, width_ev) / per_ev)
     line_shape = spectrum.metadata.get("line_shape", "lorentzian")

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from insplearn.data.axis_labels import label_spectral_axis
+from insplearn.data.axis_labels import label_spectral_axis, y_label
 from insplearn.data.folds import evenly_spaced_rows
 from insplearn.data.spectrum import Array, Spectrum
 from insplearn.data.units import XUnit
@@ -39,6 +39,6 @@ def draw_spectra(
     low, high = max(lows.min(), low - (high - low) / 4), min(highs.max(), high + (high - low))
     margin = 0.06 * (high - low) or 1
     axes.set_ylim(low - margin, high + margin)
-    axes.set_ylabel((shown[0].quantity or "signal").capitalize())
+    axes.set_ylabel(y_label(shown[0].quantity, shown[0].modality))
     label_spectral_axis(axes, x_unit)
     return lines

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any, Self, get_args
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from insplearn.data.axis_labels import label_spectral_axis
-from insplearn.data.units import HC_EV_NM, RATIOS, Modality, Quantity, XUnit
+from insplearn.data.axis_labels import label_spectral_axis, y_label
+from insplearn.data.units import HC_EV_NM, RATIOS, Quantity, XUnit
+from insplearn.registry.discovery import installed
+from insplearn.registry.modalities import PHOTON_AXES
 from insplearn.runtime.errors import InputError, listing
 from insplearn.runtime.notebook import card
 
@@ -23,14 +25,16 @@ _DARKEST_FRACTION = 1e-6
 
 
 def convert_axis(x: ArrayLike, source: XUnit, target: XUnit) -> Array:
-    """Positions in another unit, by E = hc / λ. A Raman shift converts to nothing else."""
+    """Positions in another unit, by E = hc / λ. A plugin's axis converts to no other."""
     values = np.asarray(x, dtype=float)
     if source == target:
         return values
-    if "raman-shift" in (source, target):
+    if source not in PHOTON_AXES or target not in PHOTON_AXES:
+        own = installed().axis(target if source in PHOTON_AXES else source)
+        why = "is a shift, as from a laser line" if own.difference_in else "is no photon energy"
         raise InputError(
-            f"An axis in {source} cannot be converted to {target}: "
-            "a Raman shift is measured from the laser line."
+            f"An axis in {source} cannot be converted to {target}: {own.name} {why}. "
+            f"Work in {source}, or check --x-unit."
         )
     if "nm" in (source, target) and (values <= 0).any():
         raise InputError(f"An axis that reaches {values.min():g} is not in {source}. Set --x-unit.")
@@ -68,7 +72,7 @@ class Spectrum:
     y: Array
     x_unit: XUnit | None = None
     quantity: Quantity | None = None
-    modality: Modality | None = None
+    modality: str | None = None
     name: str = ""
     metadata: Mapping[str, Any] = field(default_factory=dict)
     sticks: Sticks | None = None
@@ -79,9 +83,15 @@ class Spectrum:
             raise InputError(f"{self.label}: x and y must be equally long, with 2 points or more.")
         if not (np.isfinite(x).all() and np.isfinite(y).all()):
             raise InputError(f"{self.label}: x and y must be finite. Remove the empty points.")
-        for value, allowed in ((self.x_unit, _UNITS), (self.quantity, _QUANTITIES)):
-            if value is not None and value not in allowed:
-                raise InputError(f'{self.label}: "{value}" is not one of {listing(allowed)}.')
+        if self.quantity is not None and self.quantity not in _QUANTITIES:
+            raise InputError(
+                f'{self.label}: "{self.quantity}" is not one of {listing(_QUANTITIES)}.'
+            )
+        if self.x_unit is not None and self.x_unit not in PHOTON_AXES:
+            try:
+                installed().axis(self.x_unit)
+            except InputError as error:
+                raise InputError(f"{self.label}: {error}") from None
         if not (x[1:] > x[:-1]).all():
             x, y = map(_frozen, _ascending(x, y))
             if len(x) < 2:
@@ -99,9 +109,10 @@ class Spectrum:
     def is_density(self) -> bool:
         """Whether `y` is an amount of light per unit of `x`, as an emission or a single beam is.
 
-        Raman counts are kept pixel by pixel, and a simulated absorption is a cross-section.
+        Some modalities keep counts pixel by pixel, and a simulated absorption is a cross-section.
         """
-        return self.quantity == "intensity" and self.modality != "raman" and self.sticks is None
+        is_light = self.quantity == "intensity" and self.sticks is None
+        return is_light and installed().modality(self.modality).has_densities
 
     def replace(self, **changes: Any) -> Self:
         """A copy with other values for some fields."""
@@ -144,7 +155,7 @@ class Spectrum:
 
         with plotting(ax) as axes:
             axes.plot(self.x, self.y, **{"label": self.name, **style})
-            axes.set_ylabel((self.quantity or "signal").capitalize())
+            axes.set_ylabel(y_label(self.quantity, self.modality))
             label_spectral_axis(axes, self.x_unit)
         return axes
 
@@ -167,7 +178,6 @@ class Spectrum:
         return f"{len(self.x)} points, {span}"
 
 
-_UNITS = get_args(XUnit)
 _QUANTITIES = get_args(Quantity)
 
 

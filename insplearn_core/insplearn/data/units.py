@@ -1,8 +1,9 @@
-"""The names of axis units, quantities and modalities. Importing this costs nothing."""
+"""The names of quantities, and the type of a unit of x. Importing this costs nothing."""
 
 from typing import Literal
 
-XUnit = Literal["nm", "eV", "cm-1", "raman-shift"]
+# "nm", "eV", "cm-1", or the name of an `Axis` that a plugin brings.
+XUnit = str
 Quantity = Literal[
     "absorbance",
     "transmittance",
@@ -22,14 +23,5 @@ RATIOS: tuple[Quantity, ...] = (
     "reflectance",
     "reflectance-percent",
 )
-# "uvvis", "nir", "raman" and "ftir" are built in; a plugin may bring another.
-Modality = str
 
 HC_EV_NM = 1239.8419843320025  # Exact in the 2019 SI.
-
-AXIS_LABELS: dict[XUnit, str] = {
-    "nm": "Wavelength (nm)",
-    "eV": "Photon energy (eV)",
-    "cm-1": "Wavenumber (cm⁻¹)",
-    "raman-shift": "Raman shift (cm⁻¹)",
-}

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from insplearn.data.dataset import Role, channels_of
 from insplearn.data.spectrum import Spectrum, convert_axis
 from insplearn.data.units import XUnit
+from insplearn.registry.discovery import installed
 from insplearn.runtime.errors import InputError
 
 _HOW_TO_MAKE_SPECTRA = (
@@ -32,7 +33,7 @@ class Band:
         return float(convert_axis([self.low, self.high], self.x_unit, x_unit).mean())
 
     def __str__(self) -> str:
-        unit = "cm⁻¹" if self.x_unit in ("cm-1", "raman-shift") else self.x_unit
+        unit = installed().axis(self.x_unit).symbol
         return f"{self.channel} {self.low:.4g}–{self.high:.4g} {unit}"
 
 

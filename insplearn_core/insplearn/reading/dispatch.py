@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from insplearn.data.spectrum import Spectrum
-from insplearn.data.units import Quantity, XUnit
+from insplearn.data.units import RATIOS, Quantity
 from insplearn.progress import track
 from insplearn.registry.components import Reader
 from insplearn.registry.discovery import installed
@@ -49,7 +49,7 @@ def read(
     """The spectra in a file, in the file's own unit and quantity.
 
     The options fill in what the file leaves unstated. They also correct what is known to mislead:
-    software that writes Raman data as absorbance against wavenumber, an instrument that serves
+    software that writes a shift as absorbance against wavenumber, an instrument that serves
     several modalities, and a transmittance that is not marked as a fraction or a percentage.
 
     Each `name` is the path, with the spectrum's own name after it if the file holds several.
@@ -131,7 +131,7 @@ def _checked_options(
     if modality is not None:
         modality = choose(modality, installed().modalities(), "modality")
     return {
-        "x_unit": None if x_unit is None else choose(x_unit, get_args(XUnit), "unit"),
+        "x_unit": None if x_unit is None else choose(x_unit, installed().axes(), "unit"),
         "modality": modality,
         "quantity": None if quantity is None else choose(quantity, get_args(Quantity), "quantity"),
     }
@@ -178,21 +178,27 @@ def _axes(
     unit: str | None = spectrum.x_unit
     held: str | None = spectrum.quantity
     stated = spectrum.modality
-    is_raman = modality == "raman" or (modality is None and x_unit == "raman-shift")
-    if is_raman and stated is None and unit == "cm-1":
-        unit, held = "raman-shift", held if held in ("intensity", "derivative") else None
-    if is_raman and stated in ("uvvis", "ftir") and unit != "cm-1" and held in (None, "intensity"):
-        stated = "raman"
-    if modality == "nir" and stated in ("uvvis", "ftir"):
-        stated = "nir"
+    registry = installed()
+    if wanted := modality or registry.modality_on(x_unit):
+        described = registry.modality(wanted)
+        shift_in = described.x_unit and registry.axis(described.x_unit).difference_in
+        could_be_shift = unit is not None and unit == shift_in
+        could_hold = held in (None, described.quantity) or described.quantity in RATIOS
+        if could_be_shift and stated is None:
+            unit = described.x_unit
+            held = held if held in (described.quantity, "derivative") else None
+        elif stated in described.relabels and could_hold and not could_be_shift:
+            stated = wanted
     is_rescaled = held and quantity and held.split("-")[0] == quantity.split("-")[0]
     if is_rescaled and spectrum.metadata.get("scale_inferred"):
         held = quantity
     unit = unit or x_unit
+    if stated is None and (own := registry.modality_on(unit)):
+        stated = modality if registry.modality(modality).x_unit == unit else own
     return {
         "x_unit": unit,
         "quantity": held or quantity,
-        "modality": stated or ("raman" if unit == "raman-shift" else modality),
+        "modality": stated or modality,
     }
 
 

@@ -70,12 +70,9 @@ class Recipe(BaseModel):
         """An unfitted estimator. Every `random_state` that the recipe leaves open gets `seed`."""
         steps: dict[str, Any] = {"inputs": Inputs()}
         for step in self.steps:
-            kind, parameters = _kind_of(step), dict(step)
-            name, channels = parameters.pop(kind), parameters.pop("channels", None)
-            part = build_part(kind, name, parameters, seed)
+            name = step[_kind_of(step)]
             label = name if name not in steps else f"{name}-{len(steps)}"
-            channels = [channels] if isinstance(channels, str) else channels
-            steps[label.replace("__", "_")] = _STEP_TYPES[kind](part, channels)
+            steps[label.replace("__", "_")] = build_step(step, seed)
         steps["model"] = FinalModel(_from_table("model", self.model, seed))
         augment = self.augment.model_dump() if self.augment else None
         return RecipeRegressor(Pipeline(list(steps.items())), self.target_scale, augment, seed)
@@ -113,6 +110,14 @@ def recipe_for(role: RecipeRole) -> Recipe | None:
     """The recipe that a plugin gives this role, if one is installed."""
     row = installed().recipe_in_role(role)
     return None if row is None else _from_row(row)
+
+
+def build_step(step: Mapping[str, Any], seed: int = 0) -> Any:
+    """One of a recipe's `steps`, as a step of its pipeline."""
+    kind, parameters = _kind_of(step), dict(step)
+    name, channels = parameters.pop(kind), parameters.pop("channels", None)
+    part = build_part(kind, name, parameters, seed)
+    return _STEP_TYPES[kind](part, [channels] if isinstance(channels, str) else channels)
 
 
 def build_part(

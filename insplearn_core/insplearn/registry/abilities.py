@@ -2,10 +2,7 @@
 
 from dataclasses import dataclass
 from inspect import signature
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from insplearn.data.dataset import Role
+from typing import Any, Literal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +34,7 @@ class Abilities:
         `assumptions_` lists what it had to do without, which the result repeats.
     """
 
-    inputs: "tuple[Role, ...] | None" = None
+    inputs: tuple[Literal["channel", "condition", "feature"], ...] | None = None
     groups: bool = False
     spread: bool = False
     bands: bool = False

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from insplearn.data.units import XUnit
-
 
 @dataclass(frozen=True)
 class Chart:
@@ -16,5 +14,5 @@ class Chart:
     lines: dict[str, tuple[np.ndarray, np.ndarray]]
     y_label: str
     x_label: str = ""
-    x_unit: XUnit | None = None
+    x_unit: str | None = None
     marked_x: float | None = None

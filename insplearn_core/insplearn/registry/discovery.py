@@ -122,12 +122,10 @@ class Registry:
         return axis
 
     def axis_headed(self, heading: str) -> Axis | None:
-        """The axis with this name or spelling, in any letter case."""
-        wanted = heading.strip().casefold()
-        for axis in self.components("axis"):
-            if wanted in map(str.casefold, (axis.name, axis.label, *axis.spellings)):
-                return axis
-        return None
+        """The first axis that a table's heading names, as "2theta (°)" does."""
+        return next(
+            (e.component for e in self._of_kind("axis") if e.component.heads(heading)), None
+        )
 
     def modality_on(self, x_unit: str | None) -> str | None:
         """The modality of whatever lies on this axis: the one that its plugin brings it for."""

@@ -1,9 +1,13 @@
 """How a plugin describes a kind of spectroscopy, and the axis that it is measured along."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
 
 from insplearn.registry.components import check_texts
+
+_NAME_AND_UNIT = re.compile(r"\s*[(\[/_]\s*")
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,16 @@ class Axis:
     @property
     def summary(self) -> str:
         return self.label
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """All that it may be called, in lower case."""
+        return frozenset(map(str.casefold, (self.name, self.label, self.symbol, *self.spellings)))
+
+    def heads(self, heading: str) -> bool:
+        """Whether a heading is one of its words, or two of them: "2theta (°)", "2theta_deg"."""
+        text = heading.strip().casefold()
+        return text in self.words or set(_NAME_AND_UNIT.split(text.rstrip(")]"), 1)) <= self.words
 
 
 @dataclass(frozen=True)

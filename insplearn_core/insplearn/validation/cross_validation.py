@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.base import clone
 
-from insplearn.data.dataset import Dataset
+from insplearn.data.dataset import Dataset, Role
 from insplearn.data.folds import Codes, splits
 from insplearn.data.spectrum import Array, Spectrum
 from insplearn.grid import Grid
@@ -14,7 +14,8 @@ from insplearn.model.intervals import Calibration
 from insplearn.progress import track
 from insplearn.recipes.estimator import RecipeRegressor
 from insplearn.recipes.input_columns import Inputs
-from insplearn.recipes.recipe import load_recipe
+from insplearn.recipes.recipe import recipe_for
+from insplearn.registry.components import RecipeRole
 from insplearn.tasks.task import Task
 
 
@@ -69,6 +70,13 @@ def held_out_bounds(task: Task, held: HeldOut, is_log: bool, coverage: float) ->
     return bounds
 
 
+# By their keys in the JSON.
+_BASELINES: dict[str, tuple[Role, RecipeRole]] = {
+    "conditions": ("condition", "conditions-baseline"),
+    "pls": ("channel", "spectra-baseline"),
+}
+
+
 def mean_predictions(y: Array, folds: Codes) -> Array:
     predicted = np.empty_like(y)
     for train, test in splits(folds):
@@ -77,12 +85,11 @@ def mean_predictions(y: Array, folds: Codes) -> Array:
 
 
 def baseline_predictions(task: Task, seed: int) -> dict[str, Array]:
-    """The mean, the conditions alone and PLS, on the task's folds, as far as they apply."""
+    """The mean, the conditions alone and PLS, on the task's folds, where they apply and exist."""
     predictions = {"mean": mean_predictions(task.y, task.folds)}
-    inputs = {"conditions": task.data.having("condition"), "pls": task.data.having("channel")}
-    for name, columns in inputs.items():
-        if columns:
-            estimator = load_recipe(name).build(seed)
+    for name, (inputs, role) in _BASELINES.items():
+        if task.data.having(inputs) and (recipe := recipe_for(role)):
+            estimator = recipe.build(seed)
             predictions[name] = hold_out(estimator, task, f"Baseline: {name}").predicted
     return predictions
 

@@ -10,6 +10,7 @@ import pandas as pd
 from insplearn.data.assumptions import Assumption, as_json
 from insplearn.data.spectrum import Array
 from insplearn.model.intervals import made_positive
+from insplearn.registry.discovery import installed
 from insplearn.runtime.errors import listing
 from insplearn.tasks.task import Task
 from insplearn.validation.cross_validation import mean_predictions
@@ -148,9 +149,9 @@ class Evaluation:
                 f"RMSE went from {curve.rmse[-2]:.3g} to {error:.3g}: more samples "
                 f"{'should help' if helps else 'of the same kind may not help much'}."
             )
-        if self.compact_rmse is not None and error > 0:
+        if self.compact_rmse and error > 0 and (compact := installed().recipe_in_role("compact")):
             lines.append(
-                f"The compact model (--recipe compact, four bins a channel) has an RMSE of "
+                f"The compact model (--recipe {compact.name}) has an RMSE of "
                 f"{self.compact_rmse:.3g}, {abs(self.compact_rmse / error - 1):.0%} "
                 f"{'above' if self.compact_rmse > error else 'below'} this model's."
             )

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from insplearn import InputError, Spectrum
-from insplearn.data import Array, Modality, Quantity
+from insplearn.data import Array, Quantity
 from insplearn_plugins.formats.labels import XAxis, YAxis
 
 __all__ = ["build_spectra", "check_count", "check_size", "damaged", "even_axis"]
@@ -56,7 +56,7 @@ def build_spectra(
     rows: NDArray[Any],
     x_axis: XAxis,
     y_axis: YAxis,
-    modality: Modality | None = None,
+    modality: str | None = None,
     *,
     names: Sequence[str] | None = None,
     metadata: Mapping[str, Any] | None = None,

@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 from pydantic import ValidationInfo, field_validator
 
 from insplearn import InputError
-from insplearn.data import Quantity, XUnit
+from insplearn.data import Quantity
 from insplearn.loading import Source
 from insplearn.registry import installed
 from insplearn.runtime import choose, listing
@@ -54,7 +54,7 @@ class LabSource(Source):
     @classmethod
     def _known(cls, value: PerChannel, info: ValidationInfo) -> PerChannel:
         what, allowed = {
-            "x_unit": ("unit", get_args(XUnit)),
+            "x_unit": ("unit", installed().axes()),
             "quantity": ("quantity", get_args(Quantity)),
             "modality": ("modality", installed().modalities()),
         }[str(info.field_name)]

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from insplearn import InputError, Spectrum
 from insplearn.data import Array, XUnit
 from insplearn.grid import Grid
+from insplearn.registry import installed
 from insplearn.runtime import choose
 from insplearn_plugins.preprocessing.base import GridStep, Step, batches, check_number
 
@@ -108,4 +109,4 @@ class RamanShift(Step):
 
 
 def known_unit(name: str | None) -> Any:
-    return None if name is None else choose(str(name), get_args(XUnit), "unit")
+    return None if name is None else choose(str(name), installed().axes(), "unit")

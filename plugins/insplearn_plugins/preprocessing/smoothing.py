@@ -13,7 +13,8 @@ from insplearn_plugins.preprocessing.base import GridStep, check_number, grid_fo
 __all__ = ["Derivative", "Smooth", "savitzky_golay"]
 
 _VIBRATIONAL_WIDTH_PER_CM = 12.0
-_SHARE_OF_RANGE = 0.02
+_BROAD_SHARE = 0.02
+_SHARP_SHARE = 0.005
 
 
 def savitzky_golay(rows: Array, step: float, width: float, degree: int, order: int = 0) -> Array:
@@ -24,7 +25,7 @@ def savitzky_golay(rows: Array, step: float, width: float, degree: int, order: i
 
 
 class Smooth(GridStep):
-    """`width` defaults to 12 cm⁻¹, or to 2% of the range for an axis in nm or eV."""
+    """`width` defaults to 12 cm⁻¹, to 2% of a range in nm or eV, and to 0.5% of any other."""
 
     order = 0
 
@@ -38,7 +39,9 @@ class Smooth(GridStep):
         check_number(self, "degree", above=-1, whole=True)
         grid = grid_for(spectra)
         span = grid.high - grid.low
-        usual = _SHARE_OF_RANGE * span if grid.x_unit in ("nm", "eV") else _VIBRATIONAL_WIDTH_PER_CM
+        share = _BROAD_SHARE if grid.x_unit in ("nm", "eV") else _SHARP_SHARE
+        is_vibrational = grid.x_unit in ("cm-1", "raman-shift")
+        usual = _VIBRATIONAL_WIDTH_PER_CM if is_vibrational else share * span
         if self.width is not None and self.width > span:
             raise InputError(
                 f"{type(self).__name__}: a width of {self.width:g} is more than the whole range, "
