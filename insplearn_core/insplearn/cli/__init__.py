@@ -4,10 +4,10 @@ Command modules import the library inside their functions, so that `--help` stay
 """
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from cyclopts import Parameter
 
@@ -21,6 +21,7 @@ __all__ = [
     "DataOptions",
     "Outcome",
     "comma_list",
+    "command_group",
     "frame_text",
     "text_table",
     "to_json",
@@ -35,9 +36,27 @@ class Outcome:
     text: str
 
 
+Command = TypeVar("Command", bound=Callable[..., Outcome])
+
+
+def command_group(title: str) -> Callable[[Command], Command]:
+    """Decorate a command, to list it under this title in `insplearn --help`.
+
+    Commands with one title share a group. One without is listed under "Other commands".
+    """
+
+    def titled(command: Command) -> Command:
+        vars(command)["command_group"] = title
+        return command
+
+    return titled
+
+
 @Parameter(name="*", group="Reading DATA")
 @dataclass(frozen=True, kw_only=True)
 class DataOptions:
+    """The options that say how to read DATA, as one parameter of a command."""
+
     channels: Annotated[str | None, Parameter(help="Channels to use, as a,b.")] = None
     spectra: Annotated[Path | None, Parameter(help="Folder of the spectrum files.")] = None
     pattern: Annotated[
@@ -85,13 +104,16 @@ class DataOptions:
 
 
 NO_OPTIONS = DataOptions()
+"""The default for a command's `DataOptions`."""
 
 
 def comma_list(text: str | None) -> list[str] | None:
+    """The names in an option such as `a,b`, or None if it was not given."""
     return None if text is None else [name.strip() for name in text.split(",") if name.strip()]
 
 
 def frame_text(table: "pd.DataFrame") -> str:
+    """A DataFrame as a `text_table`, without its index."""
     return text_table(table.columns, table.itertuples(index=False))
 
 

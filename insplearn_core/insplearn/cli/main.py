@@ -11,7 +11,7 @@ from importlib.metadata import entry_points, version
 from pkgutil import resolve_name
 from typing import Any
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Group, Parameter
 
 from insplearn.cli import Outcome, to_json
 from insplearn.progress import show_progress
@@ -20,18 +20,27 @@ from insplearn.runtime.faults import no_exit
 from insplearn.runtime.files import holding_checks
 
 _BUILT_IN = {
-    "fit": "insplearn.cli.modelling:fit",
-    "predict": "insplearn.cli.modelling:predict",
-    "explain": "insplearn.cli.modelling:explain",
-    "features": "insplearn.cli.modelling:features",
-    "compare": "insplearn.cli.validating:compare",
-    "split": "insplearn.cli.validating:split",
-    "check": "insplearn.cli.checking:check",
-    "read": "insplearn.cli.reading:read",
-    "plugins": "insplearn.cli.plugins:plugins",
-    "new-plugin": "insplearn.cli.plugins:new_plugin",
-    "doctor": "insplearn.cli.plugins:doctor",
+    "Look at data": {
+        "check": "insplearn.cli.checking:check",
+        "read": "insplearn.cli.reading:read",
+        "features": "insplearn.cli.modelling:features",
+        "split": "insplearn.cli.validating:split",
+    },
+    "Fit and use a model": {
+        "fit": "insplearn.cli.modelling:fit",
+        "predict": "insplearn.cli.modelling:predict",
+        "explain": "insplearn.cli.modelling:explain",
+        "compare": "insplearn.cli.validating:compare",
+    },
+    "Set up and extend": {
+        "doctor": "insplearn.cli.plugins:doctor",
+        "plugins": "insplearn.cli.plugins:plugins",
+        "new-plugin": "insplearn.cli.plugins:new_plugin",
+    },
 }
+_UNGROUPED = "Other commands"
+# Where a group stands in the help. The plugins' own stand at 0, by their titles.
+_PLACES = {"Look at data": -2, "Fit and use a model": -1, "Set up and extend": 1, _UNGROUPED: 2}
 # The signs of insplearn's own output. Any other, as in a sample's name, is escaped.
 _PLAIN = {"τ": "tau", "±": "+/-", "²": "2", "–": "-", "−": "-", "×": "x", "≥": ">=", "≤": "<="}
 
@@ -71,7 +80,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def commands() -> dict[str, str]:
     """Each command's "module:function". Plugins add theirs to the group `insplearn.commands`."""
     added = {point.name: point.value for point in entry_points(group="insplearn.commands")}
-    return _BUILT_IN | {name: added[name] for name in sorted(added.keys() - _BUILT_IN.keys())}
+    own = {name: target for group in _BUILT_IN.values() for name, target in group.items()}
+    return own | {name: added[name] for name in sorted(added.keys() - own.keys())}
 
 
 def _run(tokens: list[str]) -> Outcome | None:
@@ -100,10 +110,17 @@ def _app(wanted: str) -> App:
     if wanted in targets:
         app.command(resolve_name(targets[wanted]), name=wanted)
         return app
+    titles = {name: title for title, group in _BUILT_IN.items() for name in group}
+    groups = {title: Group(title, sort_key=place) for title, place in _PLACES.items()}
+    for flag in ("--help", "--version"):
+        app[flag].group = groups["Set up and extend"]
     for position, (name, target) in enumerate(targets.items()):
         # A broken plugin must not take the help down with it.
         with suppress(Exception, SystemExit):
-            app.command(resolve_name(target), name=name, sort_key=position)
+            command = resolve_name(target)
+            title = str(titles.get(name) or getattr(command, "command_group", "") or _UNGROUPED)
+            group = groups.setdefault(title, Group(title, sort_key=0))
+            app.command(command, name=name, group=group, sort_key=position)
     return app
 
 

@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 from insplearn import Assumption
-from insplearn.cli import NO_OPTIONS, DataOptions, Outcome, comma_list, frame_text, text_table
+from insplearn.cli import (
+    NO_OPTIONS,
+    DataOptions,
+    Outcome,
+    comma_list,
+    command_group,
+    frame_text,
+    text_table,
+)
 from insplearn.data import as_json, messages
 from insplearn.runtime import check_writable
 
@@ -16,6 +24,7 @@ if TYPE_CHECKING:
 _Goal = Annotated[str, Parameter(allow_leading_hyphen=True)]
 
 
+@command_group("Plan experiments")
 def design(
     space: Path,
     *,
@@ -54,6 +63,7 @@ def design(
     return Outcome({"design": records, "sheet": out}, text)
 
 
+@command_group("Plan experiments")
 def suggest(
     sheet: Path,
     /,
@@ -140,6 +150,7 @@ def suggest(
     return Outcome(data | {"appended": append}, _lines(text, _save(out, found.records)))
 
 
+@command_group("Plan experiments")
 def triage(
     sheet: str,
     /,
@@ -223,6 +234,7 @@ def triage(
     )
 
 
+@command_group("Plan experiments")
 def campaign(
     sheet: Path,
     /,
@@ -306,6 +318,7 @@ def campaign(
     return Outcome(data, _lines(found.headline, *found.notes, f"Wrote {out}."))
 
 
+@command_group("Plan experiments")
 def solvents(
     solute: str,
     *,

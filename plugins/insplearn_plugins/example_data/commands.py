@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Literal
 
 from insplearn import InputError
-from insplearn.cli import Outcome
+from insplearn.cli import Outcome, command_group
 
 _FIT_OPTIONS = "--target conductivity --conditions CB,DCB,TOL,annealing_temperature"
 
 
+@command_group("Look at data")
 def fetch(
     name: Literal["pbttt", "synthetic-films"],
     /,

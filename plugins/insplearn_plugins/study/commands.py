@@ -3,11 +3,20 @@
 from pathlib import Path
 
 from insplearn import InputError
-from insplearn.cli import NO_OPTIONS, DataOptions, Outcome, comma_list, frame_text, to_json
+from insplearn.cli import (
+    NO_OPTIONS,
+    DataOptions,
+    Outcome,
+    comma_list,
+    command_group,
+    frame_text,
+    to_json,
+)
 from insplearn.data import messages
 from insplearn.runtime import all_or_none, check_writable, write_text
 
 
+@command_group("Fit and use a model")
 def stress(
     data: str,
     /,
@@ -87,6 +96,7 @@ def stress(
     return Outcome(found.summary(), "\n\n".join([*blocks, *messages(found.assumptions)]))
 
 
+@command_group("Simulate")
 def study(
     data: str = "pedot-dimers",
     /,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 from insplearn import InputError
-from insplearn.cli import Outcome, text_table
+from insplearn.cli import Outcome, command_group, text_table
 from insplearn.runtime import needs_extra
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ _COUPLING_NAMES = {
 }
 
 
+@command_group("Simulate")
 def dimer(
     file: Path,
     /,
@@ -117,6 +118,7 @@ def dimer(
     return Outcome(data, "\n".join(lines))
 
 
+@command_group("Simulate")
 def calibrate(
     *files: Path,
     out: Path,

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from insplearn import InputError
-from insplearn.cli import Outcome, text_table
+from insplearn.cli import Outcome, command_group, text_table
 from insplearn.runtime import needs_extra
 
 if TYPE_CHECKING:
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 __all__ = ["find_dimers", "parameterise", "simulate"]
 
 
+@command_group("Simulate")
 def simulate(
     preset: str,
     /,
@@ -77,6 +78,7 @@ def simulate(
     )
 
 
+@command_group("Simulate")
 def find_dimers(
     topology: Path,
     trajectory: Path | None = None,
@@ -151,6 +153,7 @@ def find_dimers(
     return Outcome(data, f"Wrote {len(dimers)} dimers to {out}.")
 
 
+@command_group("Simulate")
 def parameterise(
     chemistry: str = "pedot-pss",
     /,
