@@ -13,17 +13,23 @@ from insplearn.runtime.files import check_writable, write_text
 
 __all__ = ["PluginKind", "new_plugin"]
 
-PluginKind = Literal["featurizer", "selector", "model", "data-source", "reader"]
+PluginKind = Literal["featurizer", "selector", "model", "data-source", "reader", "modality"]
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*")
 _MAX_NAME_LENGTH = 60
 _OWN_PACKAGES = ("plugins", "sim")
+_MODALITY_FILES = {
+    "__init__.py": "modality/hooks.py",
+    "reader.py": "reader.py",
+    "defaults.py": "modality/defaults.py",
+    "recipe.toml": "modality/recipe.toml",
+}
 
 
 def new_plugin(
     name: str, kind: PluginKind, folder: str | os.PathLike[str], *, overwrite: bool = False
 ) -> list[Path]:
-    """The package `insplearn-NAME` in `folder`, with one part called `name`."""
+    """The package `insplearn-NAME` in `folder`, with a part or a whole modality called `name`."""
     if not _NAME.fullmatch(name) or len(name) > _MAX_NAME_LENGTH:
         raise InputError(
             f'"{name}" cannot name a plugin. Use letters, digits and hyphens: band-edge.'
@@ -31,10 +37,11 @@ def new_plugin(
     words = re.split("[-_]", name.lower())
     taken = {entry.plugin for entry in installed().entries} | {*_OWN_PACKAGES}
     taken |= {part.name for part in installed().components(kind)}
+    if kind == "modality":  # Its reader and its recipe take the same name.
+        rivals = [*installed().components("reader"), *installed().components("recipe")]
+        taken |= {rival.name for rival in rivals}
     if {name, "_".join(words)} & taken:
-        raise InputError(
-            f'An installed plugin or {kind} is already called "{name}". Choose another.'
-        )
+        raise InputError(f'An installed plugin or part is already called "{name}". Choose another.')
     package = "insplearn_" + "_".join(words)
     context = {
         "name": name,
@@ -43,12 +50,16 @@ def new_plugin(
         "package": package,
         "class_name": "".join(word.capitalize() for word in [*words, *kind.split("-")]),
     }
+    files = (
+        _MODALITY_FILES
+        if kind == "modality"
+        else {"__init__.py": "hooks.py", "part.py": f"{kind}.py"}
+    )
     templates = {
         "pyproject.toml": "pyproject.toml",
         "README.md": "README.md",
-        f"{package}/__init__.py": "hooks.py",
-        f"{package}/part.py": f"{kind}.py",
-        f"tests/test_{context['slug']}.py": "test.py",
+        **{f"{package}/{file}": template for file, template in files.items()},
+        f"tests/test_{context['slug']}.py": "modality/test.py" if kind == "modality" else "test.py",
     }
     paths = [Path(folder) / relative for relative in templates]
     check_writable(paths, overwrite=overwrite)

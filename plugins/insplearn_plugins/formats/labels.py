@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from insplearn.data import Quantity, XUnit
+from insplearn.registry import installed
 
 __all__ = [
     "MICROMETRES",
@@ -112,6 +113,8 @@ _EMISSION = _words(r"emission|fluorescence|(?:photo)?luminescence|^pl(?= *(?:$|[
 @lru_cache(maxsize=1024)
 def x_axis(label: str) -> XAxis:
     """The unit that a label states. "Wavelength" alone states none."""
+    if described := installed().axis_headed(label):
+        return XAxis(described.name)
     text = "" if _LASER.search(label) else label.lower()
     return next((axis for pattern, axis in _X_LABELS if pattern.search(text)), UNSTATED)
 
@@ -132,8 +135,10 @@ def usual_modality(axis: XAxis) -> str | None:
 
 
 def is_optical(x_label: str) -> bool:
-    """False for the axes of NMR, mass spectra, diffraction, kinetics and interferograms."""
-    return not _NOT_OPTICAL.search(x_label.lower())
+    """False for the axes of NMR, mass spectra, diffraction, kinetics and interferograms,
+    unless a plugin brings that axis.
+    """
+    return not _NOT_OPTICAL.search(x_label.lower()) or bool(installed().axis_headed(x_label))
 
 
 def ordinate(label: str, data_type: str = "") -> YAxis:

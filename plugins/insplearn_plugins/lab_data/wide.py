@@ -11,6 +11,7 @@ import numpy as np
 from insplearn import Assumption, Dataset, InputError, Spectrum
 from insplearn.data import Array
 from insplearn.reading import is_result_file
+from insplearn.registry import installed
 from insplearn.runtime import choose, listing
 from insplearn.sheets import Table
 from insplearn_plugins.lab_data.averaging import Row
@@ -18,12 +19,6 @@ from insplearn_plugins.lab_data.channels import UNNAMED
 from insplearn_plugins.lab_data.options import LabSource, squashed
 from insplearn_plugins.lab_data.samples import assemble, likely_id_column
 
-_POSITION = re.compile(
-    r"(?P<prefix>[^\W\d_]*)(?:(?<=\w)[\s_:.-]*)?(?P<x>[+−-]?\d[\d.,]*(?:e[+-]?\d+)?)"
-    r"[\s_]*[(\[]?(?P<unit>nm|ev|cm-1|cm⁻¹)?[)\]]?",
-    re.IGNORECASE,
-)
-_UNITS = {"nm": "nm", "ev": "eV", "cm-1": "cm-1", "cm⁻¹": "cm-1"}
 _FEWEST_POINTS = 8
 # Two detectors of one instrument overlap by less than this share of either's range.
 _DETECTOR_OVERLAP = 0.25
@@ -70,9 +65,8 @@ def wide_dataset(source: LabSource, table: Table, axes: Axes) -> Dataset:
         columns, x, unit = axes[found]
         _check_one_axis(table, columns, x)
         options = source.axis_options(channel)
-        if unit and (unit, options["x_unit"]) != ("cm-1", "raman-shift"):
-            is_shift = unit == "cm-1" and options["modality"] == "raman"
-            options["x_unit"] = "raman-shift" if is_shift else unit
+        if unit:
+            options["x_unit"] = _meant_by(unit, options)
         assumptions += _fill(rows, channel, table, columns, x, options)
     provenance = {
         "source": "wide-table",
@@ -81,12 +75,29 @@ def wide_dataset(source: LabSource, table: Table, axes: Axes) -> Dataset:
     return assemble(source, rows, list(channels), provenance, assumptions, table, plain)
 
 
+def _meant_by(unit: str, options: dict[str, Any]) -> str:
+    """A header's unit, or the axis that the options name, if that is written alike."""
+    named = filter(None, [options["x_unit"], installed().modality(options["modality"]).x_unit])
+    symbol = installed().axis(unit).symbol
+    for axis in map(installed().axis, named):
+        if axis.difference_in == unit or axis.symbol == symbol:
+            return axis.name
+    return unit
+
+
 def axes_in(table: Table) -> Axes:
     """The runs of positions in a header. None, if the samples are in the columns."""
     runs: dict[tuple[str, str], list[tuple[int, str]]] = defaultdict(list)
+    units = {w: axis.name for axis in installed().components("axis")[::-1] for w in axis.words}
+    words = "|".join(map(re.escape, sorted(units, key=len, reverse=True)))
+    position = re.compile(
+        rf"(?P<prefix>(?:{words})(?!(?<=\d)[\d.])|[^\W\d_]*)(?:(?<=\w)[\s_:.-]*)?"
+        rf"(?P<x>[+−-]?\d[\d.,]*(?:e[+-]?\d+)?)[\s_]*[(\[]?(?P<unit>{words})?[)\]]?",
+        re.IGNORECASE,
+    )
     for column, title in enumerate(table.header):
-        if match := _POSITION.fullmatch(title):
-            unit = _UNITS.get((match["unit"] or match["prefix"]).casefold(), "")
+        if match := position.fullmatch(title):
+            unit = units.get((match["unit"] or match["prefix"]).casefold(), "")
             runs[squashed(match["prefix"]), unit].append((column, match["x"]))
     axes: Axes = {}
     for (prefix, unit), run in runs.items():
@@ -111,7 +122,8 @@ def axes_in(table: Table) -> Axes:
 def _is_below_samples(table: Table, first_column: int) -> bool:
     """Whether the header numbers the samples, and it is the first column that is an axis."""
     title = table.header[0].casefold()
-    return first_column <= 1 and bool(re.match(r"wave|raman|shift|energy|nm$|ev$|cm-1$|x$", title))
+    is_axis = re.match(r"wave|raman|shift|energy|x$", title) or installed().axis_headed(title)
+    return first_column <= 1 and bool(is_axis)
 
 
 def _without_loners(columns: list[int], x: Array) -> slice:

@@ -91,7 +91,7 @@ def test_a_new_plugin_of_each_kind_builds_installs_and_passes_its_tests(tmp_path
 
     from hatchling.builders.wheel import WheelBuilder
 
-    for kind in ("featurizer", "selector", "model", "data-source", "reader"):
+    for kind in ("featurizer", "selector", "model", "data-source", "reader", "modality"):
         new_plugin(f"my-{kind}", kind, tmp_path / kind)
         (wheel,) = WheelBuilder(str(tmp_path / kind)).build(directory=str(tmp_path / "dist"))
         with zipfile.ZipFile(wheel) as archive:
@@ -103,7 +103,7 @@ def test_a_new_plugin_of_each_kind_builds_installs_and_passes_its_tests(tmp_path
         capture_output=True,
         text=True,
     )
-    assert "10 passed" in run.stdout, run.stdout
+    assert "14 passed" in run.stdout, run.stdout
 
 
 @pytest.mark.parametrize("name", ["../up", "1st", "my plugin", "ga-auc", "sim"])
