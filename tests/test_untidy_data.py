@@ -191,7 +191,7 @@ def test_an_untidy_copy_gives_the_clean_result_or_a_refusal(how):
     table = result.predictions
     # Another sample's scan can cost its namesake a row, which the result then names.
     lost = sum(each.kind == "mismatched" for each in result.assumptions) if len(table) < 16 else 0
-    assert len(table) == 16 - lost
+    assert len(table) == 16 - lost * (how.clutter == "child")
     assert set(table["measured"]) <= set(TARGETS)
     np.testing.assert_allclose(table["predicted"], table["measured"], atol=15)
     assert predicted == pytest.approx(NEW["target"], abs=5)

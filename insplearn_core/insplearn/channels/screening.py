@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from insplearn.channels.likeness import commonest, on_one_axis
-from insplearn.channels.unstated_terms import with_terms_stated
+from insplearn.channels.unstated_terms import misread, with_terms_stated
 from insplearn.data.assumptions import Assumption
 from insplearn.data.dataset import Dataset
 from insplearn.data.spectrum import Array, Spectrum
@@ -59,8 +59,20 @@ def screened(data: Dataset) -> Dataset:
         cells = data[channel].to_numpy(dtype=object, copy=True)
         rows = np.flatnonzero([isinstance(cell, Spectrum) for cell in cells])
         alike: dict[str, list[int]] = defaultdict(list)
-        for position, cause in unfit(list(cells[rows])).items():
+        causes = unfit(list(cells[rows]))
+        for position, cause in causes.items():
             alike[cause].append(rows[position])
+        rows = np.delete(rows, list(causes))
+        for position, quantity in misread(list(cells[rows])).items():
+            alike[f"looks like {quantity}, which its heading must then state"].append(
+                rows[position]
+            )
+        if len({s.x_unit for s in cells[rows] if s.is_density}) > 1:
+            message = (
+                f'The "{channel}" intensities have several units of x. Each is taken to be per '
+                "unit of its own axis, and keeps its areas when converted."
+            )
+            data = data.assuming([Assumption("unit", message)])
         for cause, faulty in alike.items():
             samples = tuple(map(str, data.index[faulty]))
             files = listing((spectrum.label for spectrum in cells[faulty]), 3)

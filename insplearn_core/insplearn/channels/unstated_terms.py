@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from insplearn.channels.likeness import commonest, heights
+from insplearn.channels.likeness import commonest, heights, shapes
 from insplearn.data.assumptions import Assumption
 from insplearn.data.folds import evenly_spaced_rows
 from insplearn.data.spectrum import Spectrum, convert_axis
@@ -26,7 +26,7 @@ _PERCENT: dict[Any, Quantity] = {
     "transmittance": "transmittance-percent",
     "reflectance": "reflectance-percent",
 }
-_MOST_COMPARED = 200
+_FEWEST_COMPARED, _MOST_COMPARED = 8, 200
 _CLEARLY = 2.5
 _FARTHEST = 3.0
 
@@ -49,6 +49,34 @@ def with_terms_stated(
     channel_terms.state_scales()
     channel_terms.state_quantities()
     return channel_terms.spectra, channel_terms.assumptions
+
+
+def misread(spectra: Sequence[Spectrum]) -> dict[int, str]:
+    """The positions of the few outliers that would fit the rest as another quantity, and which."""
+    usual = commonest(s.quantity for s in spectra) or "absorbance"
+    if len(spectra) < _FEWEST_COMPARED or usual not in RATIOS or spectra[0].sticks:
+        return {}
+    unlike = _from_median(shapes(heights(spectra)), len(spectra))
+    others = [
+        (i, quantity)
+        for i in np.flatnonzero(unlike > _CLEARLY * np.quantile(unlike, 0.7)).tolist()
+        for quantity in ("absorbance", "transmittance", "transmittance-percent")
+        if np.mean(spectra[i].y < 0) < 0.02 and could_be(spectra[i], quantity)
+    ]
+    if not others:
+        return {}
+    rows = heights([*spectra, *(spectra[i].replace(quantity=quantity) for i, quantity in others)])
+    gaps, unlike = (_from_median(view, len(spectra)) for view in (rows, shapes(rows)))
+    reach = 2 * _CLEARLY * np.quantile(gaps[: len(spectra)], 0.7)
+    return {
+        i: quantity
+        for at, (i, quantity) in enumerate(others, len(spectra))
+        if gaps[at] < reach and _CLEARLY * unlike[at] < unlike[i]
+    }
+
+
+def _from_median(rows: np.ndarray, of_first: int) -> np.ndarray:
+    return np.linalg.norm(rows - np.median(rows[:of_first], axis=0), axis=1)
 
 
 class _Channel:
@@ -96,12 +124,18 @@ class _Channel:
         unstated = [i for i, s in enumerate(self.spectra) if s.quantity is None]
         if not unstated:
             return
-        sure = [s for s in self.spectra if s.quantity]
+        stated = [s for s in self.spectra if s.quantity]
+        sure = stated + [s for s in self.trained if s.quantity and s.sticks is None]
         readings = {s.quantity for s in sure}
-        if not sure:
-            sure = [s for s in self.trained if s.quantity and s.sticks is None]
-            if len(readings := {s.quantity for s in sure}) < 2:
-                return
+        if not stated and len(readings) < 2:
+            return
+        first = self.spectra[unstated[len(unstated) // 2]]
+        if not (
+            sure := [
+                s for s in sure if _overlaps(first.x[[0, -1]], first.x_unit or s.x_unit or "nm", s)
+            ]
+        ):
+            return
         usual = commonest(s.quantity for s in sure)
         if usual in RATIOS:
             sure = [s for s in sure if s.quantity in RATIOS]

@@ -66,7 +66,9 @@ def compare(
     """
     from insplearn.validation import comparison
 
-    check_writable(with_sidecar(out), overwrite=overwrite, inputs=[data])
+    check_writable(
+        with_sidecar(out), overwrite=overwrite, inputs=[data, *(comma_list(recipes) or ())]
+    )
     ranking = comparison.compare(
         options.load(data, writing=[out]),
         target,

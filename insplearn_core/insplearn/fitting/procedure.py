@@ -9,14 +9,15 @@ import pandas as pd
 
 from insplearn.checking.findings import faults_of
 from insplearn.data.assumptions import Assumption
-from insplearn.data.dataset import Dataset, numbers_of
+from insplearn.data.dataset import numbers_of
 from insplearn.data.spectrum import Array
 from insplearn.fitting.result import Result
+from insplearn.loading import Data, dataset_of
 from insplearn.model.fitted import Model, TargetModel, train
 from insplearn.model.intervals import DEFAULT_COVERAGE, Calibration, check_coverage
 from insplearn.recipes.estimator import RecipeRegressor
 from insplearn.recipes.input_columns import Inputs, numbers_in
-from insplearn.recipes.recipe import Recipe, load_recipe
+from insplearn.recipes.recipe import DEFAULT_RECIPE, Recipe, load_recipe, recipe_for
 from insplearn.runtime.errors import InputError, choose
 from insplearn.tasks.simulated_rows import with_simulated
 from insplearn.tasks.task import Task, assign_roles, make_task
@@ -35,13 +36,13 @@ from insplearn.validation.thresholds import threshold_curve
 
 
 def fit(
-    data: Dataset,
+    data: Data,
     target: str | Sequence[str] | None = None,
     *,
     conditions: Sequence[str] | None = None,
     channels: Sequence[str] | None = None,
-    simulated: Dataset | None = None,
-    recipe: str | os.PathLike[str] | Mapping[str, Any] | Recipe = "auto",
+    simulated: Data | None = None,
+    recipe: str | os.PathLike[str] | Mapping[str, Any] | Recipe = DEFAULT_RECIPE,
     group: str | None = None,
     folds: str | None = None,
     n_folds: int = 5,
@@ -65,15 +66,16 @@ def fit(
     if target_scale is not None:
         chosen = load_recipe(chosen.model_dump() | {"target_scale": target_scale})
     estimator = chosen.build(seed)
-    data = assign_roles(_as_unassigned(data), target, conditions, channels, group)
+    data = dataset_of(data, conditions=conditions, channels=channels)
+    data = assign_roles(data, target, conditions, channels, group)
     expert = [choose(name, map(str, data.columns), "column") for name in expert]
     tasks = [
         make_task(data, name, folds=folds, n_folds=n_folds, seed=seed)
         for name in _in_order_given(data.having("target"), target)
     ]
     if simulated is not None:
-        tasks = [with_simulated(task, simulated) for task in tasks]
-    tasks = [without_stray_zeros(task, chosen.target_scale, seed) for task in tasks]
+        tasks = [with_simulated(task, dataset_of(simulated)) for task in tasks]
+    tasks = [without_stray_zeros(task, chosen.target_scale) for task in tasks]
     wants_extras = chosen.extras if extras is None else extras
     evaluations, parts = {}, {}
     for task in tasks:
@@ -121,11 +123,6 @@ def fit(
     return Result(Model(chosen, seed, parts), evaluations)
 
 
-def _as_unassigned(data: pd.DataFrame) -> Dataset:
-    """A plain DataFrame's columns are notes here: only what the caller names is an input."""
-    return data if isinstance(data, Dataset) else Dataset(data.set_axis(data.index.astype(str)))
-
-
 def _in_order_given(targets: list[str], given: str | Sequence[str] | None) -> list[str]:
     if given is None or isinstance(given, str):
         return targets
@@ -155,9 +152,9 @@ def _assumptions(
 
 
 def _compact_rmse(task: Task, seed: int) -> float | None:
-    if not task.data.having("channel"):
+    if not task.data.having("channel") or (recipe := recipe_for("compact")) is None:
         return None
-    compact = load_recipe("compact").build(seed)
+    compact = recipe.build(seed)
     return rmse(task.y, hold_out(compact, task, "Compact model").predicted)
 
 

@@ -15,6 +15,7 @@ from insplearn.data.spectrum import Array
 from insplearn.features.contract import Band
 from insplearn.recipes.augmentation import Augmentation
 from insplearn.recipes.input_columns import Inputs, as_dataset
+from insplearn.recipes.proportionality import is_proportional
 from insplearn.registry.abilities import abilities_of
 from insplearn.runtime.errors import InputError
 from insplearn.runtime.faults import no_exit
@@ -34,10 +35,6 @@ class RecipeRegressor(RegressorMixin, BaseEstimator):
     spans a factor of 100, and its logarithm is the less skewed of the two. `augment` holds the
     fields of an `Augmentation`.
     """
-
-    # Models stored in format 1 lack these two.
-    augment: dict[str, Any] | None = None
-    random_state = 0
 
     def __init__(
         self,
@@ -97,7 +94,7 @@ class RecipeRegressor(RegressorMixin, BaseEstimator):
     @property
     def parts_(self) -> list[Any]:
         """The fitted preprocessors, featurizers, selectors and model, in order."""
-        return [step.part_ for _, step in self.pipeline_.steps[1:]]
+        return [step.part_ for _, step in self.pipeline_.steps[1:] if step.part_ is not None]
 
     @property
     def assumptions_(self) -> list[Assumption]:
@@ -125,4 +122,6 @@ def takes_logarithm(target_scale: TargetScale, data: pd.DataFrame, target: Array
     if target_scale != "auto" or target.min() <= 0:
         return target_scale == "log"
     low, high = np.quantile(target, [0.05, 0.95])
-    return bool(high >= _LOG_SPAN * low and abs(skew(np.log(target))) < abs(skew(target)))
+    if high < _LOG_SPAN * low or abs(skew(np.log(target))) >= abs(skew(target)):
+        return False
+    return not is_proportional(as_dataset(data), target)

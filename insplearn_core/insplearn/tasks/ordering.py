@@ -39,7 +39,7 @@ class Order:
 def carrying_order(task: Task, y: Array) -> Order | None:
     """The order in which neighbours' targets are most alike, if that is beyond chance.
 
-    A column of dates or times counts before the order of the rows.
+    A column of dates or times counts before the order of the rows, or of the samples' numbers.
     """
     if len(np.unique(task.groups)) < _FEWEST_GROUPS:
         return None
@@ -50,7 +50,11 @@ def carrying_order(task: Task, y: Array) -> Order | None:
         for name, times in _time_columns(task)
         if (np.diff(times) < 0).any()
     ]
-    for orders in (timed, [_order("the order of the rows", np.arange(len(y)), task.groups)]):
+    listed = [_order("the order of the rows", np.arange(len(y)), task.groups)]
+    if (numbers := _numbers_in(task.data.index)) is not None:
+        by_name = np.argsort(numbers, kind="stable")
+        listed.append(_order("the order of the samples' names", by_name, task.groups))
+    for orders in (timed, listed):
         strengths = [_likeness_of_neighbours(y[o.rows], task.groups[o.rows]) for o in orders]
         if orders and max(strengths) > _CARRIES:
             return orders[int(np.argmax(strengths))]
@@ -77,6 +81,16 @@ def _is_time(name: str) -> bool:
     return bool(_TIME_NAME.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).casefold()))
 
 
+def _numbers_in(labels: pd.Index | pd.Series) -> Array | None:
+    """The numbers of labels such as S1 and S2_a, if all start with the same letters."""
+    parts = pd.Series(labels).astype(str).str.extract(r"^(\D*)(\d{1,15})")
+    return (
+        parts[1].to_numpy(float)
+        if parts.notna().all(axis=None) and parts[0].nunique() == 1
+        else None
+    )
+
+
 def _time_columns(task: Task) -> Iterator[tuple[str, Array]]:
     """Each reading of each column that may tell the time. Empty cells follow the cell above."""
     for name in task.data.having("note", "group", "condition"):
@@ -84,7 +98,15 @@ def _time_columns(task: Task) -> Iterator[tuple[str, Array]]:
         if pd.api.types.is_numeric_dtype(cells):
             # As a condition, a time is how long something took.
             is_clock = _is_time(name) and task.data.roles.get(name) != "condition"
-            readings = [cells] if is_clock else []
+            is_date = (
+                pd.to_datetime(
+                    cells.dropna().head(20).map("{:.0f}".format), format="%Y%m%d", errors="coerce"
+                )
+                .notna()
+                .all()
+                and cells.min() > 19e6
+            )
+            readings = [cells] if is_clock or is_date else []
         elif cells.dropna().head(20).astype(str).str.contains(_DATE_TEXT).all():
             with warnings.catch_warnings(action="ignore", category=UserWarning):
                 readings = [
@@ -92,7 +114,8 @@ def _time_columns(task: Task) -> Iterator[tuple[str, Array]]:
                     for form, first in (("ISO8601", False), ("mixed", False), ("mixed", True))
                 ]
         else:
-            readings = []
+            numbers = _numbers_in(cells) if _is_time(name) else None
+            readings = [] if numbers is None else [pd.Series(numbers)]
         for times in readings:
             if times.count() > len(times) / 2:
                 yield name, times.ffill().bfill().rank().to_numpy(float)

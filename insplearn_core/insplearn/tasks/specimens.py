@@ -18,13 +18,13 @@ from insplearn.data.dataset import Dataset, joined_codes
 from insplearn.data.folds import FOUND_GROUP, Codes, codes_of, evenly_spaced_rows, linked_groups
 from insplearn.data.labels import REPLICATE_WORDS
 from insplearn.data.spectrum import Array
-from insplearn.runtime.errors import listing
+from insplearn.runtime.errors import InputError, listing
 
 _TOKEN = re.compile(r"\d+|[^\W\d_]+")
 _MOST_TOKENS = 12
 _CHANCE = 0.01
-_FEWEST_NAMED, _FEWEST_UNNAMED = 4, 6
-_LARGEST_UNLABELLED = 6
+_FEWEST_NAMED, _FEWEST_UNNAMED = 2, 6
+_LARGEST_UNLABELLED, _NEAREST = 6, 0.35
 _MOST_PAIRS = 2000
 _NEARER = 0.7
 _TIES_OVER_CHANCE = 4
@@ -41,6 +41,11 @@ def with_specimens(data: Dataset, y: Array) -> tuple[Dataset, list[Assumption]]:
     specimens, evidence = _specimens(data, y)
     if joined_codes([given, specimens]).max() == given.max():
         return data, []
+    if specimens.max() == 1:
+        raise InputError(
+            f"These rows look like replicates of two specimens, as {evidence[0]} show, and two are "
+            "too few to test a model on. If they are separate samples, add --group none."
+        )
     is_repeated = np.bincount(specimens)[specimens] > 1
     example = data.index[specimens == specimens[is_repeated.argmax()]]
     message = (
@@ -90,6 +95,9 @@ def _by_names(names: list[str], y: Array, views: list[Array]) -> Iterator[Codes]
     tokens = [_TOKEN.findall(name.casefold()) for name in names]
     are_labelled = np.mean([bool(REPLICATE_WORDS.intersection(own[1:])) for own in tokens]) > 0.5
     tokens = [own[:1] + [t for t in own[1:] if t not in REPLICATE_WORDS] for own in tokens]
+    for end in (0, -1):  # A running number or a time, which no two names share.
+        if min(map(len, tokens)) > 3 and len({own[end] for own in tokens}) == len(tokens):
+            tokens = [own[1:] if end == 0 else own[:-1] for own in tokens]
     longest = min(max(map(len, tokens)), _MOST_TOKENS)
     tie_share = np.mean(np.bincount(codes_of(y, 0))[codes_of(y, 0)] - 1) / (len(y) - 1)
     for position in range(-longest, longest):
@@ -102,20 +110,20 @@ def _by_names(names: list[str], y: Array, views: list[Array]) -> Iterator[Codes]
         most_alike = np.zeros(len(sizes), dtype=np.intp)
         np.maximum.at(most_alike, codes, np.bincount(with_target)[with_target])
         agreeing = np.sum(2 * most_alike[families] > sizes[families])
-        by_chance = np.mean(np.minimum(tie_share * np.where(sizes[families] == 3, 3, 1), 1))
+        # That so many of a set tie by chance, with either of its first two members.
+        own, tied = sizes[families], np.maximum(most_alike[families], sizes[families] // 2 + 1)
+        by_chance = np.mean(np.minimum(binom.sf(tied - 2, own - 1, tie_share) * (1 + (own > 2)), 1))
         if (
             2 * agreeing > len(families)
             and binom.sf(agreeing - 1, len(families), by_chance) < _CHANCE
         ):
             is_whole = (2 * most_alike > sizes)[codes]
             yield np.where(is_whole, codes, len(codes) + with_target)
-        elif (
-            (are_labelled or np.median(sizes[families]) <= _LARGEST_UNLABELLED)
-            and 2 * sizes[families].sum() > len(y)
-            and _share_targets(codes, y)
-            and _share_spectra(codes, y, views)
-        ):
-            yield codes
+        elif 2 * sizes[families].sum() > len(y) and _share_targets(codes, y):
+            # Large sets may be batches of separate samples, which are less alike than replicates.
+            is_small = are_labelled or np.median(sizes[families]) <= _LARGEST_UNLABELLED
+            if _share_spectra(codes, y, views, _NEARER if is_small else _NEAREST):
+                yield codes
 
 
 def _families(tokens: list[list[str]], position: int) -> Codes:
@@ -190,7 +198,7 @@ def _share_targets(codes: Codes, y: Array) -> bool:
     return bool(freedom and is_clear and between > within * f.isf(_CHANCE, codes.max(), freedom))
 
 
-def _share_spectra(codes: Codes, y: Array, views: Sequence[Array]) -> bool:
+def _share_spectra(codes: Codes, y: Array, views: Sequence[Array], nearer: float = _NEARER) -> bool:
     """Whether a set's spectra are nearer each other than those of other sets with like targets.
 
     Where they are not, their likeness is what the model is meant to learn.
@@ -202,7 +210,7 @@ def _share_spectra(codes: Codes, y: Array, views: Sequence[Array]) -> bool:
     for view in views if len(inside) and len(across) else ():
         near, far = (_distances(view, pairs) for pairs in (inside, across))
         is_beyond_chance = mannwhitneyu(near, far, alternative="less").pvalue < _CHANCE
-        if is_beyond_chance and np.median(near) < _NEARER * np.median(far):
+        if is_beyond_chance and np.median(near) < nearer * np.median(far):
             return True
     return False
 

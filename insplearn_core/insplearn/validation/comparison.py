@@ -11,10 +11,10 @@ import pandas as pd
 
 from insplearn.checking.findings import faults_of
 from insplearn.data.assumptions import attached
-from insplearn.data.dataset import Dataset
+from insplearn.loading import Data, dataset_of
 from insplearn.progress import track
 from insplearn.recipes.augmentation import with_noise
-from insplearn.recipes.recipe import Recipe, load_recipe
+from insplearn.recipes.recipe import DEFAULT_RECIPE, Recipe, load_recipe, recipe_for
 from insplearn.tasks.task import Task, assign_roles, make_task
 from insplearn.validation.cross_validation import baseline_predictions, hold_out
 from insplearn.validation.metrics import beats, score, score_spread
@@ -22,7 +22,7 @@ from insplearn.validation.stray_zeros import without_stray_zeros
 
 
 def compare(
-    data: Dataset,
+    data: Data,
     target: str | None = None,
     *,
     recipes: Sequence[str | os.PathLike[str] | Recipe] = (),
@@ -42,14 +42,16 @@ def compare(
     `each_channel` adds each channel alone, and `noise` adds the spectra with that relative noise.
     `behind_best` says whether a candidate trails the first by more than chance.
     """
-    chosen = [load_recipe(recipe) for recipe in recipes or ["compact" if models else "auto"]]
+    recipes = recipes or [(recipe_for("compact") if models else None) or DEFAULT_RECIPE]
+    chosen = [load_recipe(recipe) for recipe in recipes]
     if models:
         chosen = [recipe.with_model(name) for recipe in chosen for name in models]
     estimators = [(recipe.name, recipe.build(seed)) for recipe in chosen]
+    data = dataset_of(data, conditions=conditions, channels=channels)
     data = assign_roles(data, target, conditions, channels, group)
     task = make_task(data, data.having("target")[0], folds=folds, n_folds=n_folds, seed=seed)
     if any(recipe.target_scale == "auto" for recipe in chosen):
-        task = without_stray_zeros(task, "auto", seed)
+        task = without_stray_zeros(task, "auto")
     variants = _variants(task, each_channel, noise, seed)
     candidates: list[tuple[str, Any]] = []
     with (

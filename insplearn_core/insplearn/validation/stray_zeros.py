@@ -5,17 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from insplearn.data.assumptions import Assumption
-from insplearn.model.intervals import made_positive
 from insplearn.recipes.estimator import TargetScale, takes_logarithm
-from insplearn.recipes.recipe import load_recipe
 from insplearn.runtime.errors import listing
 from insplearn.tasks.task import MIN_SAMPLES, Task
-from insplearn.validation.cross_validation import hold_out
 
 _MOST_ZEROS = 0.15
 
 
-def without_stray_zeros(task: Task, scale: TargetScale, seed: int) -> Task:
+def without_stray_zeros(task: Task, scale: TargetScale) -> Task:
     """The task without its few zeros or small negatives, if the rest is best as a logarithm."""
     is_positive = task.y > 0
     count = np.sum(~is_positive)
@@ -29,8 +26,6 @@ def without_stray_zeros(task: Task, scale: TargetScale, seed: int) -> Task:
         cause = f"{count} of its {len(task.y)} values are zero or below"
     elif -task.y.min() > np.quantile(rest.y, 0.25):
         cause = f"it goes down to {task.y.min():g}"
-    elif not _logarithm_helps(rest, seed):
-        cause = "it reaches zero, and its logarithm is predicted no better"
     else:
         message = (
             f'Left out, with "{task.target}" zero or below ({count}): {listing(samples)}. The rest '
@@ -43,17 +38,3 @@ def without_stray_zeros(task: Task, scale: TargetScale, seed: int) -> Task:
         "be predicted only roughly. To fit its logarithm, empty the cells that are zero or below."
     )
     return replace(task, assumptions=[*task.assumptions, Assumption("model", message, samples)])
-
-
-def _logarithm_helps(task: Task, seed: int) -> bool:
-    """By a quick model's typical relative error. Standards with a blank are linear, for one."""
-    if len(np.unique(task.folds)) < 2:
-        return False
-    quick = load_recipe("pls" if task.data.having("channel") else "conditions").build(seed)
-    errors = {}
-    for scale in ("linear", "log"):
-        held = hold_out(quick.set_params(target_scale=scale), task, "Choosing the target's scale")
-        errors[scale] = np.median(
-            np.abs(np.log(made_positive(held.predicted, task.y.min()) / task.y))
-        )
-    return bool(errors["log"] < errors["linear"])

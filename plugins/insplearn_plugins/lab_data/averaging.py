@@ -66,9 +66,9 @@ def _screened(parts: list[list[Row]], replicates: str) -> tuple[list[Row | None]
         if replicates == "first" or all(len(row.spectra.get(channel, ())) < 2 for row in rows):
             continue
         sound = _drop_unfit(rows, channel, assumptions)
-        for row in rows:
-            _check_ranges(row.spectra.get(channel, []))
         sets = [rows[i].spectra[channel] for i in sound]
+        for spectra in sets:
+            _check_ranges(spectra)
         verdict = judge(sets) if replicates == "auto" else Verdict()
         unlike = {}
         for at, cause in verdict.unlike.items():
@@ -115,6 +115,8 @@ def _drop_unfit(rows: list[Row], channel: str, assumptions: list[Assumption]) ->
                 assumptions.append(Assumption("left-out", message, samples, "--replicates"))
             spectra[:] = kept
             sound.append(position)
+        else:
+            del spectra[1:]  # The whole sample is set aside later.
     return sound
 
 

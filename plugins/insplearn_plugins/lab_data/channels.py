@@ -36,6 +36,17 @@ _TECHNIQUES = {
     "raman": "raman",
     "pl": "pl",
 }
+_NO_MEASUREMENT = {
+    "blank",
+    "dark",
+    "ref",
+    "reference",
+    "baseline",
+    "background",
+    "bg",
+    "old",
+    "bad",
+}
 _MOST_NUMBERED_CHANNELS = 8
 
 
@@ -125,6 +136,12 @@ def _labels_of_forms(
     words = [words_of(rest) for rest, _ in forms]
     differences = set().union(*_differences(samples, words).values())
     telling = {word for word in differences if not word.isdigit()}
+    # A blank is not its sample's spectrum, even where that one is missing.
+    telling |= (
+        _NO_MEASUREMENT & (set().union(*words) - set(words[0]).intersection(*words))
+        if words
+        else set()
+    )
     if telling & {"a", "b"}:  # Replicates lettered a, b, c.
         telling -= set("abcdefgh")
     labels = [tuple(word for word in own if word in telling) for own in words]

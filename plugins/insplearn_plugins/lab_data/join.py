@@ -43,16 +43,19 @@ def join_by_file_columns(
     by_name: dict[str, list[Entry]] = defaultdict(list)
     for file in files:
         by_name[normalize("NFC", file.path.name.lower())].append(file)
-    folders = {part.lower() for file in files for part in file.name.split("/")[:-1]}
     columns: dict[int, list[Entry | None]] = {}
     for column in range(len(table.header)):
         texts = table.texts(column)
         with_suffix = list(filter(_SUFFIX.search, texts))
         if with_suffix and 2 * len(with_suffix) > len(texts) - texts.count(""):
             found = [
-                _named_file(table, row, text, by_name, folder, folders)
-                for row, text in enumerate(texts)
+                _named_file(table, row, text, by_name, folder) for row, text in enumerate(texts)
             ]
+            if any(entry and "/" in entry.name for entry in found):
+                found = [
+                    e if e and _is_in_named_folder(e, t) else None
+                    for e, t in zip(found, texts, strict=True)
+                ]
             _check_folders(table, texts, found, by_name)
             if any(found):
                 columns[column] = found
@@ -97,7 +100,6 @@ def _named_file(
     text: str,
     by_name: dict[str, list[Entry]],
     folder: Path,
-    folders: set[str],
 ) -> Entry | None:
     """The file that a cell names. A path from another computer counts by its last parts, but
     never finds a file in a folder of another name.
@@ -113,8 +115,7 @@ def _named_file(
     for candidate in candidates:
         own = candidate.name.lower().split("/")[:-1]
         depth = min(len(own), len(parts) - 1)
-        beyond = parts[: -1 - depth]
-        if own[len(own) - depth :] == parts[-1 - depth : -1] and not folders & set(beyond[-1:]):
+        if own[len(own) - depth :] == parts[-1 - depth : -1]:
             depths[candidate] = depth
     candidates = [each for each, depth in depths.items() if depth == max(depths.values())]
     if len(candidates) > 1:
@@ -123,6 +124,12 @@ def _named_file(
             f"{listing((c.path for c in candidates), 4)}. Put its folder in the cell too."
         )
     return candidates[0] if candidates else None
+
+
+def _is_in_named_folder(entry: Entry, text: str) -> bool:
+    """Where other files keep their folders, one that lies outside its own is another file."""
+    named = PureWindowsPath(text).parent.name.lower()
+    return named in ("", normalize("NFC", entry.path.absolute().parent.name.lower()))
 
 
 def _check_folders(

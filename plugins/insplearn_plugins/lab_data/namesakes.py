@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from insplearn import Assumption
+from insplearn import Assumption, InputError
 from insplearn.sheets import Table
 from insplearn_plugins.lab_data.channels import measurement_words
 from insplearn_plugins.lab_data.join import CHANNEL_TITLES, Join
@@ -25,8 +25,8 @@ def share_out(table: Table, join: Join) -> list[Assumption]:
     for row, sample in enumerate(table.texts(join.id_column)):
         rows_of[sample].append(row)
     are_unique = all(len(rows) == 1 for rows in rows_of.values())
-    places = {e.rest.rpartition("/")[0] if are_unique else e.rest for e in join.entries}
-    if len(places) < 2 or join.file_columns:
+    has_numbered_folders = any(re.search(r"\d.*/", entry.rest) for entry in join.entries)
+    if (are_unique and not has_numbered_folders) or join.file_columns:
         return []
     files_of: dict[str | None, list[Entry]] = defaultdict(list)
     for entry in join.entries:
@@ -47,8 +47,13 @@ def share_out(table: Table, join: Join) -> list[Assumption]:
             own = [kept for each in own if (kept := column.claimed(each))]
         entries += own
         join.unmatched += [] if own else [entry]
-    join.entries = entries
     names = " and ".join(f'"{column.name}"' for column in telling)
+    if not entries:
+        raise InputError(
+            f"{table.cells.path}: files such as {join.entries[0].path} belong to another {names} "
+            "than any row has. If they are the right ones, give their folder with --spectra."
+        )
+    join.entries = entries
     message = f"Files were matched by {names} too, since their paths repeat it."
     return [Assumption("match", message, option="--pattern")]
 
@@ -73,11 +78,21 @@ class _Column:
                 for rows, files in differ or cases
                 for row in rows
             ]
-            if sum(found) >= _LEAST_FOUND * len(found) or (differ and sum(found) >= len(differ)):
+            is_found = sum(found) >= (len(differ) or _LEAST_FOUND * len(found))
+            if is_found or self._has_form_of_folders(cases):
                 forms = {self._regex(cell, r"\d+") for cell in self.cells} - {""}
                 self._any_cell = re.compile("|".join(sorted(forms)[:_MOST_FORMS]))
                 return True
         return False
+
+    def _has_form_of_folders(self, cases: Sequence[tuple[list[int], list[Entry]]]) -> bool:
+        """Whether files lie in a folder such as batch1, where this column says batch2 or 2."""
+        cell = self.cells[cases[0][0][0]]
+        named = f"{self.name} {cell}" if cell.isdecimal() else cell
+        if not re.fullmatch(r"[^\W\d_]+[-_ ]?\d+", named):
+            return False
+        form = self._regex(named, r"\d+")
+        return all(any(re.search(f"{form}.*/", e.rest) for e in files) for _, files in cases)
 
     def claimed(self, entry: Entry) -> Entry | None:
         """The entry without its row's cell in its name, or `None` if it has another row's."""

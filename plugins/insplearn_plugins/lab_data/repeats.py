@@ -8,18 +8,17 @@ from pathlib import Path
 
 import numpy as np
 from scipy.spatial.distance import cdist, pdist
-from scipy.special import fdtrc
+from scipy.special import bdtrc, factorial, fdtrc
 
 from insplearn import Spectrum
 from insplearn.channels import heights, shapes
-from insplearn.data import Array, evenly_spaced_rows
+from insplearn.data import REPLICATE_WORDS, Array, evenly_spaced_rows
 from insplearn.grid import noise_levels
 
 _SETTING = re.compile(
-    r"(?<![a-z\d.])t?\d+(?:\.\d+)?[-_ ]?"
-    r"(?:ms|s|sec|min|mins|h|hr|hrs|hours?|d|days?|°?c|k|m?v|[muµn]m|mw|%|pct|ppm)(?![a-z\d])"
+    r"(?<![a-z\d.])(?:(?:t|ph)[-_ ]?\d+(?:\.\d+)?|t?\d+(?:\.\d+)?[-_ ]?"
+    r"(?:ms|s|sec|min|mins|h|hr|hrs|hours?|d|days?|°?c|k|m?v|[muµn]m|mw|%|pct|ppm))(?![a-z\d])"
 )
-_DECLARED = re.compile(r"(?<![a-z])(?:rep|repl|replicate|repeat|spot)(?![a-z])")
 _FAR_APART = "they lie as far apart as different samples do"
 _MOST_COMPARED = 200
 _FEW_SETS = 4
@@ -51,7 +50,9 @@ def judge(sets: Sequence[Sequence[Spectrum]]) -> Verdict:
     starts = np.cumsum([len(spectra) for spectra in sets])[:-1]
     raw, shape = (_View(np.split(view, starts), repeated) for view in (rows, shapes(rows)))
     signal = float(np.median(rows.std(axis=1)))
-    is_declared = _DECLARED.search(Path(sets[repeated[0]][-1].label).name.lower())
+    is_declared = REPLICATE_WORDS.intersection(
+        re.findall("[a-z]{2,}", Path(sets[repeated[0]][-1].label).name.lower())
+    )
     least = max((_OF_ALL if is_declared else _SERIES) * raw.between, _SLIGHT / 2 * signal)
     count = Counter(len(sets[i]) for i in repeated).most_common(1)[0][0]
     alike = np.array([raw.sets[i] for i in repeated if len(sets[i]) == count])
@@ -62,15 +63,15 @@ def judge(sets: Sequence[Sequence[Spectrum]]) -> Verdict:
         cause = "they change alike from one to the next, as a series, batches or other columns do"
         return Verdict(unlike=dict.fromkeys(repeated, cause))
     if raw.is_tight or shape.is_tight:
-        return _judged({i: _is_stray(i, raw, shape) for i in repeated}, raw)
+        return _judged({i: _is_stray(i, raw, shape, signal) for i in repeated}, raw)
 
     # Too few sets to say how repeats differ, or they differ as samples do.
     are_all = 2 * len(repeated) > len(sets)
     # The fewer the samples, the less their distance says, as they may all be alike.
-    floor = max(_SLIGHT, are_all * _MODEST * min(1, 2 / len(sets))) * signal
-    share = _OF_ALL if are_all and len(sets) > 2 else _OF_A_FEW
-    limit = max(share * raw.between, floor)
-    verdict = _judged({i: raw.from_centre[i] > limit for i in repeated}, raw)
+    floor = max(_SLIGHT, are_all * _MODEST * (1 if is_declared else min(1, 2 / len(sets))))
+    apart = (_OF_ALL if are_all and len(sets) > 2 else _OF_A_FEW) * raw.between
+    limits = {i: max(apart, floor * max(signal, raw.signal(i))) for i in repeated}
+    verdict = _judged({i: raw.from_centre[i] > limits[i] for i in repeated}, raw)
     unclear = [i for i, strays in verdict.strays.items() if not _stand_out(raw, i, strays)]
     failed = [*verdict.unlike, *unclear]
     if 3 * len(failed) > len(repeated):  # The rest have then passed by chance.
@@ -91,9 +92,12 @@ def _judged(far: dict[int, np.ndarray], raw: "_View") -> Verdict:
     return verdict
 
 
-def _is_stray(position: int, raw: "_View", shape: "_View") -> np.ndarray:
+def _is_stray(position: int, raw: "_View", shape: "_View", signal: float) -> np.ndarray:
     """Each member that is far from its set, or fairly far and much nearer another sample."""
-    is_far = raw.from_centre[position] > raw.reach(_TIMES_USUAL * raw.usual)
+    usual, own = _TIMES_USUAL * raw.usual, raw.signal(position)
+    # Scatter grows with the signal, as in the strongest standards of a dilution.
+    limit = max(usual, min(usual * own / (signal or 1), _MODEST * own))
+    is_far = raw.from_centre[position] > raw.reach(limit)
     is_odd = shape.from_centre[position] > shape.reach(_TIMES_WIDE * shape.wide)
     for member in np.flatnonzero(is_odd & ~is_far).tolist():
         is_far[member] = shape.is_nearer_another(position, member)
@@ -117,6 +121,9 @@ class _View:
         rank = np.mean(np.searchsorted(apart, pairs)) / len(apart)
         by_chance = 0.5 - max(_SIGMAS / np.sqrt(12 * len(repeated)), 0.1)
         self.is_tight = bool(len(repeated) >= _FEW_SETS and rank < by_chance)
+
+    def signal(self, position: int) -> float:
+        return float(self.sets[position].std(axis=1).min())
 
     def reach(self, distance: float) -> float:
         return max(distance, _NEGLIGIBLE * self.between)
@@ -187,10 +194,17 @@ def _is_series(sets: Array, view: _View, least: float) -> bool:
         is_large = np.sqrt(np.mean(widest**2, axis=1)) > enough
         if is_beyond_chance and (is_large & ~_is_noise(widest)).any():
             return True
-    # Von Neumann's ratio is 1 ± 0.35 for repeats, and 6 / (k (k + 1)) for k even steps.
+    # Von Neumann's ratio is 1 ± 1/√k for repeats, and 6 / (k (k + 1)) for k even steps.
     variances = np.maximum(np.sum(members**2, axis=(1, 2)), 1e-300)
     ratios = np.sum(np.diff(members, axis=1) ** 2, axis=(1, 2)) / (2 * variances)
-    by_chance = _SIGMAS * min(0.35, count**-0.5) / np.sqrt(len(members))
-    steady = 1 - max(by_chance, 0.75 * (1 - 6 / (count * (count + 1))))
+    is_steady = ratios.mean() < 1 - 0.75 * (1 - 6 / (count * (count + 1)))
     spans = np.linalg.norm(members[:, -1] - members[:, 0], axis=1) / view.size
-    return bool(count > 2 and ratios.mean() < steady and np.median(spans) > least / 2)
+    if count < 3 or not is_steady or np.median(spans) <= least / 2:
+        return False
+    # Repeats fall in order, one way or the other, 2 times in k!.
+    scores = np.linalg.svd(members[:_MOST_COMPARED], full_matrices=False)[0][:, :, 0]
+    in_order = np.sum(np.abs(np.sign(np.diff(scores)).sum(axis=1)) == count - 1)
+    by_chance = bdtrc(in_order - 1, len(scores), 2 / factorial(count))
+    return bool(
+        by_chance < 2 * _CHANCE or (1 - ratios.mean()) * np.sqrt(count * len(members)) > _SIGMAS
+    )

@@ -3,14 +3,14 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from insplearn import Assumption, Dataset, Spectrum
+from insplearn import Assumption, Dataset, InputError, Spectrum
 from insplearn.channels import cleaned, with_terms_stated
-from insplearn.reading import check_one_reading
 from insplearn.runtime import listing
 from insplearn.sheets import Table
 from insplearn_plugins.lab_data.averaging import Row, combined
@@ -104,7 +104,8 @@ def assemble(
         assumptions=[*(table.assumptions if table else ()), *assumptions],
     )
     for channel in channels:
-        dataset = cleaned(dataset, channel, spare_shared_zeros=True)
+        with suppress(InputError):
+            dataset = cleaned(dataset, channel, spare_shared_zeros=True)
     return dataset
 
 
@@ -126,8 +127,12 @@ def _readers_guesses(rows: Sequence[Row]) -> list[Assumption]:
 def _state_terms(rows: Sequence[Row], channel: str) -> list[Assumption]:
     """Before any mean is taken, all of a channel's files must be read on one scale."""
     every = list(dict.fromkeys(s for row in rows for s in row.spectra.get(channel, ())))
-    check_one_reading(every)
-    stated, assumptions = with_terms_stated(every, channel)
+    try:
+        stated, assumptions = with_terms_stated(every, channel)
+    except InputError:
+        if any(len(row.spectra.get(channel, ())) > 1 for row in rows):
+            raise
+        return []  # A model's training spectra may yet settle it. A fit meets the same doubt.
     if assumptions:
         stated_as = dict(zip(every, stated, strict=True))
         for row in rows:

@@ -73,6 +73,23 @@ def test_unstated_files_that_fit_no_reading_stop():
         fit([counts.replace(y=counts.y[::-1] + 1e6), *(s.replace(quantity=None) for s in rest)])
 
 
+@pytest.mark.parametrize("quantity", ["transmittance", "transmittance-percent"])
+def test_a_few_unheaded_files_of_another_quantity_are_left_out(quantity):
+    spectra = [
+        s.replace(y=held(s.y, "absorbance" if i % 7 else quantity), quantity=None)
+        for i, s in enumerate(clean())
+    ]
+    result = fit(spectra)
+    assert result.scores.r2 > 0.999
+    assert ("S0", "S7", "S14") in [a.samples for a in result.assumptions if quantity in a.message]
+
+
+def test_standards_over_decades_are_fitted_as_they_are():
+    amounts = 0.5 ** np.arange(12)
+    result = fit([Spectrum(X, absorbance(a), "nm", "absorbance") for a in amounts], amounts)
+    assert result.scores.r2 > 0.99
+
+
 def as_read(values):
     """As a reader gives a column headed "Transmittance"."""
     quantity = "transmittance-percent" if values.max() > 2 else "transmittance"

@@ -22,6 +22,7 @@ NAMES = [
     "S{s} {word}",
     "S{s}_2026010{r}_{r}{r}3000",
     "{row:04}",
+    "{row:03}_S{s}_rep{r}",
 ]
 
 
@@ -39,8 +40,8 @@ def replicated(name, seed=0, count=20, repeats=3, scatter=0.01):
         name.format(
             s=a + 1,
             r=b + 1,
-            letter="abcde"[b],
-            word=["left", "mid", "right", "top", "low"][b],
+            letter="abcde"[b % 5],
+            word=["left", "mid", "right", "top", "low"][b % 5],
             row=row,
         )
         for row, (a, b) in enumerate(zip(s, r, strict=True))
@@ -81,6 +82,18 @@ def test_a_few_repeats_among_single_samples_are_found(suffix):
     kept = (np.arange(40) % 2 == 0) | (specimens < 4)
     data.index = [f"S{s + 1}{suffix * (row % 2)}" for row, s in enumerate(specimens)]
     assert same_sets(make_task(data[kept], "y").groups, specimens[kept])
+
+
+@pytest.mark.parametrize(("count", "repeats", "scatter"), [(5, 10, 1), (8, 30, 1), (3, 10, 0)])
+def test_many_spots_on_few_specimens_are_found(count, repeats, scatter):
+    data, specimens = replicated("S{s}_{r}", count=count, repeats=repeats)
+    y = data["y"] + np.random.default_rng(0).normal(0, scatter, len(data))
+    assert same_sets(make_task(data.assign(y=y), "y").groups, specimens)
+
+
+def test_two_specimens_are_too_few():
+    with pytest.raises(InputError, match="--group none"):
+        make_task(replicated("S{s}_{r}", count=2, repeats=10)[0], "y")
 
 
 def test_noise_with_replicates_gives_no_usable_model_unless_they_are_denied():
@@ -142,7 +155,7 @@ def test_no_false_replicate_is_found_in_published_data(shared, pbttt):
         (["p1", "P1 ", "P-01", "P2", "p 2"], [0, 0, 0, 1, 1]),
         (["P1", '"', "P2", "ditto", "P3"], [0, 0, 1, 1, 2]),
         (["A", "A", None, None, "B"], [0, 0, 1, 2, 3]),
-        (["A", "-", "-", "B", "n/a"], [0, 1, 2, 3, 4]),
+        (["A", "-", "-", "B", "-"], [0, 0, 0, 1, 1]),
         (["1-11", "11-1", "A+", "A-", "A"], [0, 1, 2, 3, 4]),
     ],
 )

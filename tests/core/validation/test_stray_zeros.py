@@ -36,7 +36,7 @@ def test_a_few_zeros_are_named_and_do_not_cost_the_logarithm(first):
 
 
 def standards_with_a_blank():
-    amounts = np.append(0, np.geomspace(0.003, 2, 39))
+    amounts = np.append(0, np.geomspace(0.003, 2, 49))
     return samples(amounts, amounts)
 
 
@@ -45,7 +45,6 @@ def standards_with_a_blank():
     [
         (over_decades([0] * 15), "15 of its 50 values are zero or below"),
         (over_decades([-20]), "it goes down to -20"),
-        (standards_with_a_blank(), "its logarithm is predicted no better"),
     ],
 )
 def test_common_or_ordinary_zeros_stay_on_a_linear_scale(data, cause):
@@ -58,6 +57,7 @@ def test_a_narrow_target_or_a_chosen_linear_scale_loses_no_row():
     amounts = np.linspace(0, 1, 50)
     for result in (
         fitted(samples(amounts, amounts)),
+        fitted(standards_with_a_blank()),
         fitted(over_decades([0]), target_scale="linear"),
     ):
         assert len(result.predictions) == 50

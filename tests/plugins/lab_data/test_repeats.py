@@ -53,6 +53,18 @@ def test_true_repeats_are_averaged_with_no_option(lab, count, scans, gain):
     assert [each.kind for each in data.assumptions] == ["average"]
 
 
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize(
+    "amounts", [0.5 ** np.arange(10), np.full(10, 0.5)], ids=["diluted", "equal"]
+)
+def test_repeats_of_a_dilution_or_of_one_lot_are_all_kept(lab, seed, amounts):
+    bench, samples = Bench(lab, seed), [f"S{i}" for i in range(10)]
+    for sample, amount in zip(samples, amounts, strict=True):
+        for scan in range(2 + seed % 2):
+            bench.scan(f"{sample}_rep{scan + 1}", amount, gain=0.02)
+    assert [each.kind for each in load(lab.sheet(samples)).assumptions] == ["average"]
+
+
 @pytest.mark.parametrize("count", [1, 4, 20])
 @pytest.mark.parametrize("name", ["{s}_{k:03}", "{s}_scan{k}", "day/{k}/{s}"])
 def test_a_series_stops_until_it_is_settled(bench, lab, count, name):
@@ -140,6 +152,25 @@ def test_a_column_tells_apart_the_files_of_one_name(bench, lab, cells, name):
     assert found(load(sheet)) == pytest.approx([*(row[2] for row in rows[:-1]), None], abs=0.01)
 
 
+@pytest.mark.parametrize("cells", [("batch1", "batch2"), ("1", "2")])
+def test_a_batch_that_is_not_measured_yet_takes_no_other_batchs_files(bench, lab, cells):
+    for i in range(3):
+        bench.scan(f"batch1/S{i}", 0.3)
+    rows = [f"S{i},{cell}" for cell in cells for i in range(3)]
+    sheet = lab.text("sheet.csv", "\n".join(["sample,batch", *rows]))
+    assert found(load(sheet)) == pytest.approx([0.3] * 3 + [None] * 3, abs=0.01)
+    with pytest.raises(InputError, match="--spectra"):
+        load(lab.text("sheet.csv", "\n".join(["sample,batch", *rows[3:]])))
+
+
+def test_a_blank_does_not_stand_in_for_a_missing_spectrum(bench, lab):
+    for i in range(5):
+        bench.scan(f"S{i}" + "_blank" * (i == 4), 0.3)
+    assert found(load(lab.sheet([f"S{i}" for i in range(5)])))[-2:] == pytest.approx(
+        [0.3, None], abs=0.01
+    )
+
+
 def test_next_weeks_sheet_takes_only_its_own_batch(bench, lab):
     for i in range(4):
         bench.scan(f"batch1/S{i}", 0.3)
@@ -151,6 +182,7 @@ def test_next_weeks_sheet_takes_only_its_own_batch(bench, lab):
 @pytest.mark.parametrize("cell", ["b/S3.csv", "C:\\lab\\b\\S3.csv", "c/S3.csv"])
 def test_a_cell_never_finds_a_file_in_another_folder(bench, lab, cell):
     bench.scan("a/S3", 0.3)
+    bench.scan("S3", 0.3)
     bench.scan("b/S1", 0.9)
     data = load(lab.text("sheet.csv", f"sample,file\nA,b/S1.csv\nB,{cell}\n"))
     assert found(data) == pytest.approx([0.9, None], abs=0.01)
