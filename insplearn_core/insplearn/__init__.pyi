@@ -11,6 +11,7 @@ from . import (
 )
 from .data.assumptions import Assumption as Assumption
 from .data.dataset import Dataset as Dataset
+from .data.matrices import from_arrays as from_arrays
 from .data.spectrum import Spectrum as Spectrum
 from .fitting.procedure import fit as fit
 from .kit.functions import featurizer as featurizer

@@ -10,8 +10,9 @@ from sklearn.cluster import KMeans
 from sklearn.preprocessing import StandardScaler
 
 from insplearn.data.assumptions import Assumption
-from insplearn.data.dataset import Dataset, numbers_of
+from insplearn.data.dataset import numbers_of
 from insplearn.data.spectrum import Array
+from insplearn.loading import Data, dataset_of
 from insplearn.recipes.input_columns import Inputs
 from insplearn.runtime.errors import InputError
 from insplearn.tasks.task import assign_roles, make_task
@@ -38,7 +39,7 @@ class ClusterSplit:
 
 
 def cluster_split(
-    data: Dataset,
+    data: Data,
     target: str | None = None,
     *,
     conditions: Sequence[str] | None = None,
@@ -51,7 +52,7 @@ def cluster_split(
 
     The held-out groups go to validation and test in turn. Without `n_clusters`, the elbow decides.
     """
-    data = assign_roles(data, target, conditions, None, group)
+    data = assign_roles(dataset_of(data, conditions=conditions), target, conditions, None, group)
     task = make_task(data, data.having("target")[0], seed=seed)
     values = numbers_of(Inputs().fit(task.data).transform(task.data))
     values[task.target] = task.y

@@ -1,19 +1,27 @@
-"""Turns the DATA of a command into a `Dataset`, through whichever data source recognises it."""
+"""Turns data of any kind into a `Dataset`; a path, through the data source that recognises it."""
 
+import inspect
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from insplearn.data.assumptions import Assumption
 from insplearn.data.dataset import Dataset
+from insplearn.data.frames import from_objects
+from insplearn.data.spectrum import Spectrum
 from insplearn.registry.components import DataSource
 from insplearn.registry.discovery import installed
-from insplearn.runtime.errors import InputError, invalid_options, listing
+from insplearn.runtime.errors import InputError, choose, invalid_options, listing
 from insplearn.runtime.faults import cause_of, no_exit
 
-__all__ = ["Source", "load"]
+__all__ = ["Data", "Source", "dataset_of", "load"]
+
+Data = str | os.PathLike[str] | pd.DataFrame | pd.Series | Spectrum | Sequence[Spectrum]
+"""What every function that takes data takes."""
 
 
 class Source(BaseModel):
@@ -35,7 +43,7 @@ class Source(BaseModel):
 
 @no_exit("The data source")
 def load(
-    data: str | os.PathLike[str],
+    data: Data,
     *,
     source: str | None = None,
     **options: Any,
@@ -44,9 +52,16 @@ def load(
 
     `options` go to the source; those that are `None` are left out. `channels` is a hint, which
     spares a source that takes it from reading the other channels.
+
+    `data` may also be a `Spectrum`, a list of them, or a DataFrame, whose columns hold spectra or
+    are labelled by positions: 400, "400 nm" or "uv_400". Their options are `x_unit`, `modality`,
+    `quantity`, `channels`, and `id_column`, without which the index names the samples.
     """
-    path = Path(data)
     options = {name: value for name, value in options.items() if value is not None}
+    if not isinstance(data, str | os.PathLike):
+        known = inspect.getfullargspec(from_objects).kwonlyargs
+        return from_objects(data, **{choose(k, known, "option"): v for k, v in options.items()})
+    path = Path(data)
     by_name = [
         part.name for part in installed().components("data-source") if not _opens_paths(part)
     ]
@@ -76,6 +91,15 @@ def load(
     for fault in faults:
         dataset.assumptions.append(Assumption("reading", fault))
     return dataset
+
+
+def dataset_of(
+    data: Data, *, conditions: Sequence[str] | None = None, channels: Sequence[str] | None = None
+) -> Dataset:
+    """The `data` of any function as a `Dataset`, given the inputs that its caller has named."""
+    if isinstance(data, str | os.PathLike):
+        return load(data, channels=channels)
+    return from_objects(data, conditions or (), channels=channels)
 
 
 def _opens_paths(source: DataSource) -> bool:

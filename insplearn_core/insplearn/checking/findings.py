@@ -18,6 +18,7 @@ from insplearn.data.dataset import Dataset
 from insplearn.data.folds import evenly_spaced_rows
 from insplearn.data.spectrum import Array, Spectrum
 from insplearn.data.units import XUnit
+from insplearn.loading import Data, dataset_of
 from insplearn.recipes.input_columns import numbers_or_nan
 from insplearn.runtime.errors import InputError, listing
 from insplearn.tasks.task import Task, make_task
@@ -98,8 +99,9 @@ class Checkup:
         return faults
 
 
-def check(data: Dataset) -> Checkup:
+def check(data: Data) -> Checkup:
     """Look at the columns that have the role of channel, condition or target."""
+    data = dataset_of(data)
     found = _checkup(data)
     return replace(found, assumptions=[*dict.fromkeys(found.assumptions + _as_for_a_fit(data))])
 

@@ -14,6 +14,8 @@ from .folds import (
     splits as splits,
 )
 from .labels import REPLICATE_WORDS as REPLICATE_WORDS
+from .matrices import spectra_from as spectra_from
+from .positions import Positions as Positions, positions_in as positions_in
 from .spectrum import Array as Array, Sticks as Sticks, convert_axis as convert_axis
 from .units import (
     HC_EV_NM as HC_EV_NM,

@@ -1,22 +1,27 @@
 """A fitted model: predictions with intervals and a domain check, for one target or several."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from insplearn.data.assumptions import Assumption, attached, messages
 from insplearn.data.dataset import Dataset
 from insplearn.data.folds import evenly_spaced_rows
 from insplearn.data.spectrum import Array
+from insplearn.loading import Data
 from insplearn.model.arrivals import admitted
 from insplearn.model.domain import DomainCheck
 from insplearn.model.explanation import MAX_EXPLAINED_ROWS, Explanation, explain
 from insplearn.model.extrapolation import Extrapolation
 from insplearn.model.intervals import DEFAULT_COVERAGE, Calibration
+from insplearn.model.new_samples import new_samples
 from insplearn.recipes.estimator import RecipeRegressor
-from insplearn.recipes.input_columns import Inputs, as_dataset
+from insplearn.recipes.input_columns import Inputs
 from insplearn.recipes.recipe import Recipe
 from insplearn.runtime.errors import InputError, choose
 from insplearn.runtime.threads import single_threaded_blas
@@ -69,9 +74,17 @@ class Model:
         return [Assumption("model", message) for message in self.notes + verdicts]
 
     def predict(
-        self, data: pd.DataFrame, coverage: float = DEFAULT_COVERAGE, *, above: float | None = None
+        self,
+        data: Data | ArrayLike,
+        coverage: float = DEFAULT_COVERAGE,
+        *,
+        above: float | None = None,
+        conditions: Mapping[str, Any] | None = None,
     ) -> pd.DataFrame:
         """One row a sample and target, in the order of `data`.
+
+        `data` is what `load` takes, or a matrix or one row on the training axis. `conditions` gives
+        columns that it lacks: one value for each sample, or one for all.
 
         A sample without a spectrum that the model can take gets NaN, and says why in `reason`.
         With `above`, the column `probability` is the chance that the target exceeds that value.
@@ -80,7 +93,8 @@ class Model:
         if above is not None and not np.isfinite(above):
             raise InputError(f"--above is {above}. Give a number, in the target's unit.")
         first = self.part_for(None)
-        data, refusals = admitted(as_dataset(data), first.training, first.domain)
+        data = new_samples(data, first.training, self.channels_to_read, conditions)
+        data, refusals = admitted(data, first.training, first.domain)
         assumptions = [*data.assumptions, *self.assumptions]
         is_complete = refusals == ""
         complete = data if is_complete.all() else data[is_complete]
@@ -116,16 +130,19 @@ class Model:
 
     def explain(
         self,
-        data: pd.DataFrame | None = None,
+        data: Data | ArrayLike | None = None,
         sample: str | None = None,
         target: str | None = None,
+        *,
+        conditions: Mapping[str, Any] | None = None,
     ) -> Explanation:
         """Explain one sample, or up to 200 spread over `data`, by default the training set."""
         part = self.part_for(target)
         if data is None:
             data = part.training
         else:
-            data, refusals = admitted(as_dataset(data), part.training, part.domain)
+            data = new_samples(data, part.training, self.channels_to_read, conditions)
+            data, refusals = admitted(data, part.training, part.domain)
             data = data[refusals == ""]
         if sample is not None:
             names = data.index.astype(str)

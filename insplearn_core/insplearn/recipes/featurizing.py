@@ -9,7 +9,8 @@ import pandas as pd
 from insplearn.channels.common_terms import assumed_terms
 from insplearn.channels.screening import screened
 from insplearn.data.assumptions import attached
-from insplearn.data.dataset import Dataset, has_all_spectra
+from insplearn.data.dataset import has_all_spectra
+from insplearn.loading import Data, dataset_of
 from insplearn.recipes.input_columns import Inputs, numbers_in
 from insplearn.recipes.recipe import build_part
 from insplearn.recipes.steps import AddFeatures
@@ -17,7 +18,7 @@ from insplearn.runtime.errors import InputError
 
 
 def featurize(
-    data: Dataset,
+    data: Data,
     featurizer: str,
     parameters: Mapping[str, Any] | None = None,
     *,
@@ -34,6 +35,7 @@ def featurize(
     """
     step = AddFeatures(build_part("featurizer", featurizer, parameters, seed))
     targets = None if target is None else [target]
+    data = dataset_of(data, conditions=conditions, channels=channels)
     data = data.with_roles(targets=targets, conditions=conditions, channels=channels, group=group)
     data = screened(data)
     has_spectra = has_all_spectra(data)

@@ -53,12 +53,11 @@ class Spectra:
         return [Path(folder) for folder in (sheet.parent, self.reading.get("spectra")) if folder]
 
     def load(self, sheet: Any) -> "Dataset":
-        from insplearn import Dataset, load
+        from insplearn import load
 
         if isinstance(sheet, str | os.PathLike):
             return load(sheet, **self.reading)
-        data = sheet if isinstance(sheet, Dataset) else Dataset(sheet.rename(index=str))
-        return data.with_roles(channels=self.reading.get("channels"))
+        return load(sheet).with_roles(channels=self.reading.get("channels"))
 
     def model_for(self, data: "Dataset", target: str, seed: int) -> "Model | None":
         """The model, or `None` while too few films have both spectra and different results."""

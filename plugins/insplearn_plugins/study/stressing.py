@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from insplearn import Assumption, Dataset, InputError, load_recipe
+from insplearn import Assumption, InputError, load_recipe
 from insplearn.data import as_json, splits
+from insplearn.loading import Data, dataset_of
 from insplearn.recipes import Recipe, numbers_in
 from insplearn.runtime import choose
 from insplearn.tasks import MIN_SAMPLES, Task, assign_roles, make_task
@@ -39,7 +40,7 @@ class Stress:
 
 
 def stress(
-    data: Dataset,
+    data: Data,
     target: str | None = None,
     *,
     recipe: str | os.PathLike[str] | Recipe = "auto",
@@ -61,6 +62,7 @@ def stress(
     labels for the same property, by another method.
     """
     chosen, refits = load_recipe(recipe), Refits(seed, cache, workers)
+    data = dataset_of(data, conditions=conditions, channels=channels)
     data = assign_roles(data, target, conditions, channels, group)
     task = make_task(data, data.having("target")[0], n_folds=n_folds, seed=seed)
     if not all(0 < share < 1 for share in shares):

@@ -10,6 +10,7 @@ import pandas as pd
 
 from insplearn import Dataset, InputError, load_recipe
 from insplearn.data import as_json, evenly_spaced_rows
+from insplearn.loading import Data, dataset_of
 from insplearn.model import Explanation, explain
 from insplearn.recipes import Recipe
 from insplearn.tasks import Task, assign_roles, make_task
@@ -74,7 +75,7 @@ class Study:
 
 
 def study(
-    data: Dataset,
+    data: Data,
     *,
     targets: Sequence[str] | None = None,
     recipes: Sequence[str | os.PathLike[str] | Recipe] = RECIPES,
@@ -89,6 +90,7 @@ def study(
     Recipes that augment are there for the checks, so run on the first target and whole boxes
     alone. With `trials`, each fit of a Bayesian model first searches that many random settings.
     """
+    data = dataset_of(data)
     if not data.having("group"):
         raise InputError("The study needs data grouped by box, such as a simulation's folder.")
     chosen = [_with_trials(load_recipe(recipe), trials) for recipe in recipes]
