@@ -2,7 +2,6 @@
 
     python benchmarks/reading.py [--files 10000] [--instrument-files ../shared/instrument-files]
 
-The first folder includes loading the compiled scanner, which --files 0 does without.
 Peers that are not installed are skipped: pip install jcamp spc-io specio-py310
 """
 
@@ -22,7 +21,6 @@ import numpy as np
 import pandas as pd
 
 from insplearn.reading.dispatch import read, read_many
-from insplearn_plugins.formats import blocks
 
 POINTS = 1000
 BATCH = 250
@@ -139,8 +137,6 @@ def main() -> None:
     parser.add_argument("--files", type=int, default=10_000)
     parser.add_argument("--instrument-files", type=Path, default=Path("../shared/instrument-files"))
     arguments = parser.parse_args()
-    if not arguments.files:
-        blocks._LARGE_JOB_BYTES = 2**60
     with tempfile.TemporaryDirectory() as scratch:
         for header, digits in (("", ""), ("", ".5f"), ("Wavelength (nm),Absorbance\n", ".5f")):
             if arguments.files:

@@ -13,6 +13,7 @@ def read(
     x_unit: str | None = None,
     modality: str | None = None,
     quantity: str | None = None,
+    decimal: str | None = None,
 ) -> Outcome:
     """Show the spectra in an instrument's file. With --json, give every point.
 
@@ -26,11 +27,15 @@ def read(
         Modality, if the file states none, such as uvvis, nir, raman or ftir.
     quantity
         Quantity of y, if the file states none, such as transmittance-percent.
+    decimal
+        Decimal mark, where 1.500 is unclear: point or comma.
     """
     from insplearn.data.assumptions import Assumption, as_json, messages
     from insplearn.reading import dispatch as reading
 
-    spectra = reading.read(file, x_unit=x_unit, modality=modality, quantity=quantity)
+    spectra = reading.read(
+        file, x_unit=x_unit, modality=modality, quantity=quantity, decimal=decimal
+    )
     described = [
         {
             "name": spectrum.metadata["title"]

@@ -12,6 +12,7 @@ from typing import Any, get_args
 from insplearn.data.spectrum import Spectrum
 from insplearn.data.units import RATIOS, Quantity
 from insplearn.progress import track
+from insplearn.reading.given_mark import decimal_given
 from insplearn.registry.components import Reader
 from insplearn.registry.discovery import installed
 from insplearn.runtime.errors import InputError, choose, listing
@@ -45,12 +46,14 @@ def read(
     x_unit: str | None = None,
     modality: str | None = None,
     quantity: str | None = None,
+    decimal: str | None = None,
 ) -> list[Spectrum]:
     """The spectra in a file, in the file's own unit and quantity.
 
     The options fill in what the file leaves unstated. They also correct what is known to mislead:
     software that writes a shift as absorbance against wavenumber, an instrument that serves
     several modalities, and a transmittance that is not marked as a fraction or a percentage.
+    `decimal`, "point" or "comma", is the mark of a table whose numbers, such as 1.500, show none.
 
     Each `name` is the path, with the spectrum's own name after it if the file holds several.
     `metadata` has that own name as "title" ("" if none), and the "file" and "reader". Where
@@ -58,7 +61,8 @@ def read(
     accompanies a measurement, such as a column of errors.
     """
     options = _checked_options(x_unit, modality, quantity)
-    return _read(Path(path), options, installed().components("reader"))
+    with decimal_given(decimal):
+        return _read(Path(path), options, installed().components("reader"))
 
 
 def read_many(
@@ -67,13 +71,14 @@ def read_many(
     x_unit: str | None = None,
     modality: str | None = None,
     quantity: str | None = None,
+    decimal: str | None = None,
 ) -> list[list[Spectrum]]:
     """`read` for each file, with progress."""
     options = _checked_options(x_unit, modality, quantity)
     readers = installed().components("reader")
     files = [path if isinstance(path, Path) else Path(path) for path in paths]
     results: list[list[Spectrum]] = []
-    with track("Reading spectra", len(files)) as advance:
+    with decimal_given(decimal), track("Reading spectra", len(files)) as advance:
         for path in files:
             spectra = _read(path, options, readers)
             # An instrument repeats its axis from file to file, so one copy serves.

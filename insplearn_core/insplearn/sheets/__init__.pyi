@@ -8,6 +8,7 @@ from .measures import (
     split_title as split_title,
 )
 from .notation import (
+    Notation as Notation,
     decimal_marks as decimal_marks,
     is_blank as is_blank,
     parse_number as parse_number,
@@ -15,4 +16,4 @@ from .notation import (
 from .opening import TABLE_SUFFIXES as TABLE_SUFFIXES, read_cells as read_cells
 from .summaries import summary_rows as summary_rows
 from .tables import Table as Table, read_table as read_table
-from .workbooks import shows_percent as shows_percent
+from .workbooks import shown_scale as shown_scale

@@ -14,7 +14,7 @@ import numpy as np
 from insplearn import InputError
 from insplearn.sheets import Cells
 from insplearn_plugins.formats.binary import read_bytes
-from insplearn_plugins.formats.blocks import COMMA, PROVEN_COMMA, first_block
+from insplearn_plugins.formats.blocks import first_block
 from insplearn_plugins.formats.building import damaged
 from insplearn_plugins.formats.number_table import (
     NumberTable,
@@ -159,10 +159,8 @@ def _plain_table(text: str, separator: str | None) -> NumberTable | None:
     block = first_block(data, separator.encode())
     if block is None or len(block.values) < 2:
         return None
-    values, start, end, marks = block
-    if marks & COMMA and marks != COMMA | PROVEN_COMMA:
-        return None
-    if separator == "," and values.shape[1] > 2 and not marks:
+    values, start, end, mark = block
+    if separator == "," and values.shape[1] > 2 and not mark:
         return None  # Some of these commas may be decimal marks.
     header = _header_rows(data[:start].decode(), separator)
     if header is None or (end < len(data) and _has_more_data(data[end:].decode(), separator)):

@@ -9,18 +9,26 @@ import numpy as np
 
 from insplearn import InputError
 from insplearn.data import RATIOS, Array
-from insplearn.reading import DECIMAL_ASSUMED, THOUSANDS_FOUND
-from insplearn.sheets import decimal_marks, parse_number
+from insplearn.reading import given_decimal_mark
+from insplearn.sheets import Notation, decimal_marks, parse_number
 from insplearn_plugins.formats import labels
-from insplearn_plugins.formats.blocks import COMMA, Block
+from insplearn_plugins.formats.blocks import Block
 
-__all__ = ["assumed_of_block", "mark_by_continuity", "open_mark", "settle_marks"]
+__all__ = [
+    "OTHER",
+    "UNSHOWN",
+    "MarkError",
+    "assumed_of_block",
+    "how_read",
+    "mark_by_continuity",
+    "open_mark",
+    "settle_marks",
+]
 
-_NAMES = {".": "point", ",": "comma"}
-_OTHER = {".": ",", ",": "."}
+OTHER = {".": ",", ",": "."}
 _GROUPED = r"[-+−]?+[1-9]\d{0,2}+[%s]\d{3}"
 # A column of whole numbers, cells without digits, and numbers that may be grouped.
-_OPEN = {m: re.compile(rf"(?:(?:{_GROUPED % m}|[-+−]?+\d++|[^\d\n]*+)\n)*+") for m in _NAMES}
+_OPEN = {m: re.compile(rf"(?:(?:{_GROUPED % m}|[-+−]?+\d++|[^\d\n]*+)\n)*+") for m in ".,"}
 # No optical axis reaches past 60,000 cm⁻¹, or lies below 100 nm or wholly below 10 cm⁻¹.
 _HIGHEST_POSITION, _LOWEST_TOP = 60_000, 10
 _SMOOTH_STEP = np.log(1.5)
@@ -35,6 +43,26 @@ _OPEN_CELL = [
     for between, marks in ((b"", b".,"), (b",", b"."))
 ]
 _SPLIT_NUMBER = re.compile(rb"(?<![\d.])\d{1,3},\d{3}(?!\d)")
+_GROUNDS = {
+    "file": "Numbers such as {} are read as {}.",
+    "channel": "Numbers such as {} are read as {}, as in the other files of the channel.",
+    "option": "Numbers such as {} are read as {}, as --decimal says.",
+    "usual": "Nothing shows whether numbers such as {} are thousands; they are read as {}.",
+}
+
+
+class MarkError(InputError):
+    """Nothing in a file shows whether `mark` is decimal."""
+
+    mark = ""
+
+
+def how_read(mark: str, decimal: str, ground: str = "file") -> str:
+    return _GROUNDS[ground].format(f"1{mark}500", 1.5 if mark == decimal else 1500)
+
+
+# The sentences of a reading that other files may overrule, each with the mark in doubt.
+UNSHOWN = {how_read(m, d, ground): m for m in ".," for d in ".," for ground in ("option", "usual")}
 
 
 def open_mark(texts: Sequence[str]) -> str | None:
@@ -64,7 +92,7 @@ def mark_by_continuity(texts: Sequence[str], mark: str) -> str | None:
     # Counts can leap by any factor at a spike, but measured decimals are hardly ever whole.
     are_counts = len(set(sizes[is_marked == 0])) >= 5 and is_marked.mean() < 0.5
     is_grouped = as_grouped < as_decimal or (are_counts and as_decimal > _SMOOTH_STEP)
-    return _OTHER[mark] if is_grouped else mark
+    return OTHER[mark] if is_grouped else mark
 
 
 def settle_marks(
@@ -73,7 +101,7 @@ def settle_marks(
     """The decimal mark of each column that proves none itself, and what that assumes.
 
     A column's own continuity goes first, then the other columns, then the size that its heading
-    allows, and last what is usual with this separator.
+    allows, then `--decimal`, and last what is usual with this separator.
     """
     marks = {at: mark for at, texts in enumerate(columns) if (mark := open_mark(texts))}
     if not marks:
@@ -98,21 +126,22 @@ def settle_marks(
         for at, mark in marks.items()
         if at not in settled
     }
-    usual = {",": ".", ";": ","}.get(separator or "", ".")
     # Positions are known to within a factor far below 1,000, so show the mark of the whole file.
-    shown = shown or set(filter(None, [by_size.get(0)]))
-    notes = []
+    shown = shown or set(filter(None, [by_size[0]] if by_size.get(0) else by_size.values()))
+    given, notes = given_decimal_mark(), {}
     for at, sized in by_size.items():
-        readings = shown | ({sized} if sized else set())
-        if not readings and marks[at] == usual:
-            readings = {usual}
-            if separator != ",":  # There, a point can hardly be anything else.
-                notes.append(DECIMAL_ASSUMED[usual])
-        if len(readings) != 1:
-            raise _doubt(columns[at], marks[at], at)
-        settled[at] = readings.pop()
-    notes += [THOUSANDS_FOUND[mark] for at, mark in marks.items() if settled[at] != mark]
-    return settled, list(dict.fromkeys(notes))
+        mark, readings = marks[at], shown | ({sized} if sized else set())
+        if len(readings) == 1:
+            settled[at] = readings.pop()
+        elif not readings and (mark, separator) == (".", ","):  # It can hardly be anything else.
+            settled[at] = mark
+        elif not readings and (given or mark == Notation(separator=separator).usual_mark):
+            settled[at] = given or mark
+            notes[at] = how_read(mark, settled[at], "option" if given else "usual")
+        else:
+            raise _doubt(columns[at], mark, at, is_contradicted=bool(readings))
+    grouped = {at: how_read(m, settled[at]) for at, m in marks.items() if settled[at] != m}
+    return settled, list(dict.fromkeys((grouped | notes).values()))
 
 
 def assumed_of_block(
@@ -122,11 +151,10 @@ def assumed_of_block(
 
     These are quick looks at the bytes, which are all that ordinary files need.
     """
-    values, start, end, marks = block
+    values, start, end, mark = block
     first_line = data[start : data.find(b"\n", start)]
-    mark = b"," if marks & COMMA else b"."
     is_wide = values.shape[1] > _NARROW
-    if not marks or (is_wide and mark in first_line and _proof(mark).search(first_line)):
+    if not mark or (is_wide and mark in first_line and _proof(mark).search(first_line)):
         return ()
     if not _OPEN_CELL[separator == ","].search(first_line):
         return ()
@@ -177,13 +205,20 @@ def _mark_by_size(texts: Sequence[str], mark: str, heading: str, *, is_first: bo
     axis = labels.x_axis(heading)
     if axis == labels.MICROMETRES or axis == labels.XAxis("eV") or top * 1000 > _HIGHEST_POSITION:
         return mark
-    return _OTHER[mark] if axis.unit and top < _LOWEST_TOP else None
+    return OTHER[mark] if axis.unit and top < _LOWEST_TOP else None
 
 
-def _doubt(texts: Sequence[str], mark: str, column: int) -> InputError:
+def _doubt(texts: Sequence[str], mark: str, column: int, *, is_contradicted: bool) -> InputError:
     text = next(text for text in texts if mark in text and text[-1].isdecimal())
-    return InputError(
+    doubt = (
         f'column {column + 1}: "{text}" could be {parse_number(text, mark):g} or '
-        f"{text.replace(mark, '')}. If the {_NAMES[mark]} separates thousands, save the file "
-        f'without it. If it is a decimal mark, add a digit to any one value, as in "{text}0".'
+        f"{text.replace(mark, '')}."
     )
+    if is_contradicted:
+        return InputError(
+            f'{doubt} If "{mark}" separates thousands, save the file without it. If it is a '
+            f'decimal mark, add a digit to any one value, as in "{text}0".'
+        )
+    error = MarkError(f"{doubt} Name the decimal mark with --decimal point or --decimal comma.")
+    error.mark = mark
+    return error

@@ -12,6 +12,7 @@ from insplearn import Assumption, InputError, Spectrum, read
 from insplearn.progress import track
 from insplearn.reading import is_result_file, read_many
 from insplearn.runtime import listing
+from insplearn_plugins.formats.channel_marks import with_one_reading
 from insplearn_plugins.lab_data.channels import (
     group_by_channel,
     measurement_words,
@@ -77,8 +78,10 @@ class Opener:
     def leave_out(self, message: str) -> None:
         self.assumptions.append(Assumption("left-out", message, option="--channels"))
 
-    def spectra_in(self, path: Path, channel: str = "") -> list[Spectrum] | InputError:
-        options = self.source.axis_options(channel)
+    def spectra_in(
+        self, path: Path, channel: str = "", decimal: str | None = None
+    ) -> list[Spectrum] | InputError:
+        options = self.source.axis_options(channel) | {"decimal": decimal or self.source.decimal}
         key = (path, *options.values())
         if key not in self._results:
             try:
@@ -138,11 +141,13 @@ class Opener:
         self, entries: Sequence[Entry], channel: str
     ) -> Sequence[list[Spectrum] | InputError]:
         """Many files are quicker to read together. If that fails, each gives its own verdict."""
+        paths, options = [entry.path for entry in entries], self.source.axis_options(channel)
+        found: Sequence[list[Spectrum] | InputError] = []
         if not any(entry.spectrum for entry in entries):
             with suppress(InputError):
-                paths = [entry.path for entry in entries]
-                return read_many(paths, **self.source.axis_options(channel))
-        return [self.spectra_in(entry.path, channel) for entry in entries]
+                found = read_many(paths, decimal=self.source.decimal, **options)
+        found = found or [self.spectra_in(path, channel) for path in paths]
+        return with_one_reading(paths, found, lambda at, mark: self.spectra_in(at, channel, mark))
 
     def _without_rare(self, groups: dict[str, list[Entry]]) -> dict[str, list[Entry]]:
         rare = rare_channels(groups)

@@ -5,15 +5,14 @@ from hypothesis import given, strategies as st
 
 from insplearn import InputError, read
 from insplearn.reading import dispatch as reading
-from insplearn_plugins.formats import blocks
-from insplearn_plugins.formats.scanner import scan_block
+from insplearn_plugins.formats.blocks import first_block
 
 X = [400.5, 401.5, 402.5, 403.5, 404.5, 405.5]
 A = [0.05, 0.25, 1.5, -0.125, 0.75, 0.5]
 B = [0.3, 0.1, 0.2, 0.6, 0.4, 0.9]
 
 
-@pytest.fixture(scope="module", params=["compiled", "by library", "cell by cell"])
+@pytest.fixture(scope="module", params=["at once", "cell by cell"])
 def spectra_of(tmp_path_factory, request):
     path = tmp_path_factory.mktemp("delimited") / "spectra.csv"
 
@@ -22,9 +21,8 @@ def spectra_of(tmp_path_factory, request):
         return read(path)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(blocks, "_is_large_job", lambda _: request.param == "compiled")
         if request.param == "cell by cell":
-            patch.setattr(blocks, "_by_library", lambda *_: None)
+            patch.setattr("insplearn_plugins.formats.text.first_block", lambda *_: None)
         yield parse
 
 
@@ -208,13 +206,12 @@ def test_every_float_comes_back_exactly(spectra_of, y, separator, form, has_deci
     assert (list(spectrum.x), list(spectrum.y)) == (x, y)
 
 
-def test_the_scanner_rounds_exactly_as_float_does():
+def test_a_long_block_rounds_exactly_as_float_does():
     rng = np.random.default_rng(0)
     numbers = rng.normal(size=4000) * 10.0 ** rng.integers(-80, 8, 4000)
     texts = [format(n, form) for n in numbers.tolist() for form in ("", ".18e", ".6e", ".9f")]
-    data, out = (",".join(texts) + "\n").encode(), np.empty(len(texts))
-    assert scan_block(np.frombuffer(data, np.uint8), ord(","), out)[:2] == (1, len(texts))
-    assert out.tolist() == list(map(float, texts))
+    data = table("{},{}", (texts[::2], texts[1::2])).encode()
+    assert first_block(data, b",").values.ravel().tolist() == list(map(float, texts))
 
 
 def test_a_workbook_gives_the_spectra_of_every_sheet(tmp_path):

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from insplearn import InputError, read
-from insplearn.reading.dispatch import check_one_reading
+from insplearn import InputError, load, read
 from insplearn_plugins.formats import labels
 
 X = np.arange(400, 700, 5)
@@ -45,14 +44,15 @@ def test_grouped_numbers_are_read_rightly_or_the_guess_is_named(
     path = written(tmp_path_factory.mktemp("grouped"), columns, separator.join(heading), separator)
     has_evidence = (
         x_decimals
-        or y_decimals
+        or y_decimals == 1
+        or (y_decimals and (y.min() < 1 or y.max() >= 1000))
         or any(v.min() < 1000 <= v.max() or v.max() >= 1e6 for v in (x, y))
         or (heading and start > 1000)
     )
     try:
         (spectrum,) = read(path)
     except InputError as error:
-        assert not has_evidence and "add a digit" in str(error)
+        assert not has_evidence and "--decimal" in str(error)
         return
     if has_evidence or not spectrum.metadata.get("assumed"):
         assert spectrum.x == pytest.approx(x) and spectrum.y == pytest.approx(y)
@@ -78,9 +78,13 @@ def test_a_spectrum_is_continuous(tmp_path, separator, cells, values):
         assert ("assumed" in spectrum.metadata) == (max(values) > 1000)
 
 
-def test_the_edit_that_a_doubt_names_settles_it(tmp_path):
-    with pytest.raises(InputError, match=r'column 2: "1.036" could be 1.036 or 1036.*"1.0360"'):
-        read(written(tmp_path, [X[:2], ["1.036", "1.243"]], separator=";"))
+def test_the_remedy_that_a_doubt_names_settles_it(tmp_path):
+    path = written(tmp_path, [X[:2], ["1.036", "1.243"]], separator=";")
+    with pytest.raises(InputError, match=r'column 2: "1.036" could be 1.036 or 1036.*--decimal'):
+        read(path)
+    assert [read(path, decimal=mark)[0].y[1] for mark in ("point", "comma")] == [1.243, 1243]
+    with pytest.raises(InputError, match=r'could be 1.036 or 1036.*"1.0360"'):
+        read(written(tmp_path, [["400,5", "401,5"], ["1.036", "1.243"]], "nm;Abs", ";"))
     for cells, heading in ((["1.0360", "1.243"], ""), (["1.036", "1.243"], "nm;Abs")):
         assert read(written(tmp_path, [X[:2], cells], heading, ";"))[0].y[1] == 1.243
 
@@ -178,10 +182,43 @@ def test_the_read_command_shows_what_was_assumed(tmp_path, capsys):
     assert shown["assumptions"][0]["kind"] == "reading"
 
 
-def test_files_of_one_channel_have_one_reading(tmp_path):
-    crossing, above = (
-        read(written(tmp_path, [X, grouped(floor + 900 * BAND, ".")], separator="\t"))
-        for floor in (500, 1200)
-    )
-    with pytest.raises(InputError, match="separates thousands in"):
-        check_one_reading(crossing + above)
+def test_an_absorbance_shows_the_mark_of_its_axis(tmp_path):
+    columns = [["1.500", "1.515"], ["1.100", "1.392"]]
+    assert read(written(tmp_path, columns, "E;Abs", ";"))[0].x.tolist() == [1.5, 1.515]
+
+
+def channel_of(folder, columns, separator, **options):
+    for number, cells in enumerate(columns):
+        written(folder, [X, cells], separator=separator).rename(folder / f"film{number}.csv")
+    data = load(folder, x_unit="nm", quantity="intensity", **options)
+    return [spectrum.y for spectrum in data["spectrum"]], [a.message for a in data.assumptions]
+
+
+DIM, BRIGHT = ([f"{value:.3f}" for value in floor + A] for floor in (0, 1))
+CROSSING, ABOVE = (np.round(floor + 900 * BAND) for floor in (500, 1200))
+
+
+@pytest.mark.parametrize("separator", [";", "\t"])
+@pytest.mark.parametrize("decimal", [None, "point", "comma"])
+@pytest.mark.parametrize(
+    ("columns", "values"),
+    [([BRIGHT, DIM], 1 + A), ([grouped(ABOVE, "."), grouped(CROSSING, ".")], ABOVE)],
+)
+def test_other_files_of_a_channel_settle_a_doubt(tmp_path, columns, values, separator, decimal):
+    found, assumed = channel_of(tmp_path, columns, separator, decimal=decimal)
+    assert found[0] == pytest.approx(values, abs=1e-3)
+    assert any("as in the other files of the channel" in sentence for sentence in assumed)
+
+
+@pytest.mark.parametrize("separator", [";", "\t"])
+def test_a_channel_that_shows_both_readings_needs_the_option(tmp_path, separator):
+    columns = [grouped(ABOVE, "."), grouped(CROSSING, "."), DIM]
+    with pytest.raises(InputError, match="--decimal comma"):
+        channel_of(tmp_path, columns, separator)
+    assert channel_of(tmp_path, columns, separator, decimal="comma")[0][0] == pytest.approx(ABOVE)
+
+
+@pytest.mark.parametrize(("separator", "cells"), [(",", BRIGHT), ("\t", DIM)])
+def test_the_option_overrules_no_file_that_shows_its_mark(tmp_path, separator, cells):
+    path = written(tmp_path, [[f"{x:.3f}" for x in X], cells], separator=separator)
+    assert read(path, decimal="comma")[0].y.tolist() == list(map(float, cells))
