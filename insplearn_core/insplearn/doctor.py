@@ -7,6 +7,7 @@ from importlib import import_module, metadata
 from importlib.util import find_spec
 from typing import Any
 
+from insplearn.recipes.recipe import load_recipe
 from insplearn.registry.discovery import installed
 from insplearn.runtime.errors import InputError
 from insplearn.runtime.faults import cause_of
@@ -28,10 +29,19 @@ def diagnose() -> dict[str, Any]:
             if not (isinstance(error, InputError) and entry.component.extra):
                 cause = f'"{entry.component.name}": {cause_of(error)}'
                 errors.append({"plugin": entry.plugin, "error": cause})
+    for entry in installed().rows:
+        try:
+            if entry.kind == "recipe":
+                load_recipe(entry.component.name).plugins()
+            elif entry.kind == "modality" and entry.component.x_unit:
+                installed().axis(entry.component.x_unit)
+        except InputError as error:
+            errors.append({"plugin": entry.plugin, "error": f'"{entry.component.name}": {error}'})
+    plugins = Counter(entry.plugin for entry in [*installed().entries, *installed().rows])
     return {
         "version": metadata.version("insplearn"),
         "python": sys.version.split()[0],
-        "plugins": dict(Counter(entry.plugin for entry in installed().entries)),
+        "plugins": dict(sorted(plugins.items())),
         "errors": errors,
         "missing_extras": _missing_extras(),
         "threads": thread_count(),

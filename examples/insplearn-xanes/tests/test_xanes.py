@@ -21,11 +21,15 @@ def sheet(tmp_path):
     return tmp_path / "samples.csv"
 
 
-def test_both_parts_keep_their_contracts(sheet):
+def test_the_reader_and_the_modality_keep_their_contracts(sheet):
     check_component("reader", "xdi", path=sheet.with_name("oxide0.xdi"))
-    check_component(
-        "featurizer", "xanes-edge", data=insplearn.load(sheet).with_roles(targets=["state"])
-    )
+    check_component("modality", "xanes", data=insplearn.load(sheet).with_roles(targets=["state"]))
+
+
+def test_spectra_that_state_only_their_unit_are_known_by_their_range(sheet):
+    data = insplearn.load(sheet).with_roles(targets=["state"])
+    data["spectrum"] = [spectrum.replace(modality=None) for spectrum in data["spectrum"]]
+    check_component("modality", "xanes", data=data)
 
 
 def test_the_edge_is_where_it_was_put(sheet):

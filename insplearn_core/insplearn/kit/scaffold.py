@@ -35,7 +35,7 @@ def new_plugin(
             f'"{name}" cannot name a plugin. Use letters, digits and hyphens: band-edge.'
         )
     words = re.split("[-_]", name.lower())
-    taken = {entry.plugin for entry in installed().entries} | {*_OWN_PACKAGES}
+    taken = {entry.plugin for entry in [*installed().entries, *installed().rows]} | {*_OWN_PACKAGES}
     taken |= {part.name for part in installed().components(kind)}
     if kind == "modality":  # Its reader and its recipe take the same name.
         rivals = [*installed().components("reader"), *installed().components("recipe")]

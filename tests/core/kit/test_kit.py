@@ -7,7 +7,7 @@ import pytest
 from sklearn.base import BaseEstimator, TransformerMixin
 
 import insplearn
-from insplearn import Component, InputError, hookimpl
+from insplearn import Component, InputError, Modality, hookimpl
 from insplearn.kit.conformance import check_component
 from insplearn.kit.scaffold import new_plugin
 from insplearn.registry.discovery import installed
@@ -37,6 +37,16 @@ def test_every_built_in_estimator_conforms(kind, name):
     check_component(kind, name, SETTINGS.get(name), data=data)
 
 
+@pytest.mark.parametrize("kind", ["modality", "axis"])
+def test_every_built_in_modality_and_axis_conforms(kind):
+    for row in installed().components(kind):
+        check_component(kind, row.name)
+
+
+def test_a_built_in_recipe_conforms():
+    check_component("recipe", "pls")
+
+
 class Peaks(TransformerMixin, BaseEstimator):
     def fit(self, X, y=None):
         return self
@@ -64,6 +74,17 @@ def test_the_kit_catches_a_faulty_featurizer(registry, faulty, message):
     registry.add_plugin(type("Plugin", (), hooks)(), "bad")
     with pytest.raises(AssertionError, match=message):
         check_component("featurizer", "bad")
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [({"x_unit": "furlong"}, "known axes"), ({"quantity": "counts"}, "known quantity")],
+)
+def test_the_kit_catches_a_faulty_modality(registry, fields, message):
+    hooks = {"insplearn_modalities": hookimpl(lambda self: [Modality("bad", "Bad", **fields)])}
+    registry.add_plugin(type("Plugin", (), hooks)(), "bad")
+    with pytest.raises(AssertionError, match=message):
+        check_component("modality", "bad")
 
 
 def test_a_decorated_function_is_a_featurizer_in_a_script(tmp_path):
