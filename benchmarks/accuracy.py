@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 
 import insplearn
 from insplearn import Dataset
-from insplearn.data.folds import splits
+from insplearn.data import splits
 from insplearn.model.domain import DomainCheck
 
 NONLINEAR = ["uvvis_vanadium", "nir_tecator"]

@@ -20,9 +20,9 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.data import DataLoader, RandomSampler, TensorDataset
 
 import insplearn
-from insplearn.data.folds import random_folds, splits
+from insplearn.data import random_folds, splits
 from insplearn.recipes.input_columns import Inputs
-from insplearn.validation.metrics import score
+from insplearn.validation import score
 from insplearn_plugins.bayesian.encoding import Encoder
 from insplearn_plugins.bayesian.networks import BayesianCnn
 from insplearn_plugins.bayesian.variational import misfit

@@ -15,9 +15,9 @@ import numpy as np
 from outside_data import CONDITIONS, PBTTT_SHEET, pbttt
 from sklearn.ensemble import RandomForestRegressor
 
+from insplearn.recipes import build_part
 from insplearn.recipes.input_columns import Inputs
-from insplearn.recipes.recipe import build_part
-from insplearn.search.scorers import make_scorer
+from insplearn.search import make_scorer
 
 PAPER_EDGES_EV = [1.3776, 1.8284, 1.9825, 2.0952, 2.7003]
 TEN_TIMES_THE_FILMS = """

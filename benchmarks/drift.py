@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 import insplearn
-from insplearn import Dataset
-from insplearn.data.spectrum import Array, Spectrum
+from insplearn import Dataset, Spectrum
+from insplearn.data import Array
 
 X_NM = np.linspace(400, 800, 41)
 BANDS = np.exp(-(((X_NM - np.array([[480], [600], [720]])) / 40) ** 2))

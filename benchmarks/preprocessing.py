@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from insplearn import Spectrum
-from insplearn.registry.discovery import installed
+from insplearn.registry import installed
 
 POINTS = 3400
 SETTINGS = {"crop": {"low": 300, "high": 3000}, "band-normalise": {"low": 950, "high": 1050}}

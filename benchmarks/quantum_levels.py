@@ -24,8 +24,8 @@ from threadpoolctl import threadpool_limits
 
 from insplearn_sim.calibrating.bands import band_ev
 from insplearn_sim.calibrating.procedure import agreement
-from insplearn_sim.dimers.pairs import read_dimers
-from insplearn_sim.jobs.runner import Runner
+from insplearn_sim.dimers import read_dimers
+from insplearn_sim.jobs import Runner
 from insplearn_sim.quantum.coupling import projected_couplings_ev
 from insplearn_sim.quantum.dft.kohn_sham import Reference, TunedDft
 from insplearn_sim.quantum.dimers import Part, compute_dimers, couplings_of

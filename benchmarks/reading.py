@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from insplearn.reading.dispatch import read, read_many
+from insplearn.reading import read, read_many
 
 POINTS = 1000
 BATCH = 250

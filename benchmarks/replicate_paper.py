@@ -10,9 +10,10 @@ import pandas as pd
 from outside_data import CONDITIONS, DATA, REPEATS, pbttt
 
 import insplearn
-from insplearn.data.folds import splits
-from insplearn.recipes.recipe import build_part
-from insplearn.validation.metrics import rmse, score
+from insplearn.data import splits
+from insplearn.recipes import build_part
+from insplearn.validation import score
+from insplearn.validation.metrics import rmse
 
 SHEET_NAMES = {
     "E00": "E 00",

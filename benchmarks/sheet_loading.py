@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from insplearn import load
-from insplearn.checking.findings import check
+from insplearn.checking import check
 
 POINTS = 650
 

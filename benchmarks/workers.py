@@ -17,8 +17,8 @@ from typing import Any
 import numpy as np
 
 from insplearn import load
-from insplearn_sim.dimers.pairs import read_dimers
-from insplearn_sim.jobs.runner import Runner
+from insplearn_sim.dimers import read_dimers
+from insplearn_sim.jobs import Runner
 from insplearn_sim.jobs.workers import local_cluster
 from insplearn_sim.quantum.labelling import label_dimers
 from insplearn_sim.quantum.settings import QuantumSettings
