@@ -1,5 +1,6 @@
 import json
 import os
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,7 +54,7 @@ def pytest_runtest_call():
     try:
         return (yield)
     except insplearn.InputError as error:
-        if "insplearn[bayes]" in str(error):
+        if "insplearn[bayes]" in str(error) and not find_spec("torch"):
             pytest.skip("PyTorch is not installed")
         raise
 

@@ -70,11 +70,12 @@ def test_the_core_imports_neither_plugins_nor_the_simulation():
 
 @pytest.mark.parametrize("folder", ["plugins", "simulations"])
 def test_plugins_use_only_public_names_of_the_core(folder):
-    used = [each for each in imports_in(folder) if each[1].split(".")[0] == "insplearn" and each[2]]
+    used = [each for each in imports_in(folder) if each[1].split(".")[0] == "insplearn"]
     private = [
         (path.name, module, name)
         for path, module, name in used
-        if name not in getattr(importlib.import_module(module), "__all__", [])
+        if (name, module) != (None, "insplearn")
+        and name not in getattr(importlib.import_module(module), "__all__", [])
     ]
     assert used
     assert private == []

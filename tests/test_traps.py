@@ -119,7 +119,9 @@ def test_hours_are_converted_to_the_models_minutes(fit, traps, tmp_path):
 
 
 def test_an_offset_is_covered_or_flagged(cli, traps, model):
-    for row in cli("predict", model, traps / "offset-in-domain/new").data["predictions"]:
+    rows = cli("predict", model, traps / "offset-in-domain/new").data["predictions"]
+    assert len(rows) > 1 and "triple" in [row["sample"] for row in rows]
+    for row in rows:
         truth = 150 if row["sample"] == "triple" else 50
         assert row["lower"] - 0.5 <= truth <= row["upper"] + 0.5 or not row["in_domain"]
 

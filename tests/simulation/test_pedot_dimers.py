@@ -18,7 +18,9 @@ def test_couplings_grow_with_contact_and_the_band_lies_near_1_ev(dimers):
 
 
 def test_the_preset_is_the_configuration_that_made_it(dimers):
-    config = pytest.importorskip("insplearn_sim.config")
+    pytest.importorskip("openmm", reason="needs the sim extra")
+    from insplearn_sim import config
+
     assert config.Config(**dimers.provenance["configuration"]) == config.load_config("pedot-dimers")
 
 

@@ -145,7 +145,7 @@ def test_the_report_shows_the_best_the_triangle_and_the_next_batch(cli, space, r
     assert run.data["suggestions"] == cli("suggest", sheet, *options).data["suggestions"]
     assert page.count("<img") == 6
     assert "over CB, DCB, TOL" in page
-    assert "<b>" not in page
+    assert "&lt;b&gt;y" in page and "<b>" not in page
 
 
 def test_rows_that_are_no_experiment_in_this_space_are_left_out_with_a_note(tmp_path):

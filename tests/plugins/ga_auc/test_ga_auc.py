@@ -44,7 +44,8 @@ def test_repaired_edges_keep_the_range_and_the_minimum_width(edges, min_width):
 def test_the_search_finds_the_informative_band(films, fitness):
     search = GaAuc(n_bins=2, n_seeds=3, fitness=fitness, **QUICK)
     search.fit(films[["postanneal"]], films["conductivity"])
-    assert all((np.diff(history) <= 0).all() for history in search.histories_.values())
+    steps = np.concatenate([np.diff(history) for history in search.histories_.values()])
+    assert steps.min() < 0 and steps.max() <= 0
     lines = list(search.charts()[1].lines.values())
     energy_ev, reliance = lines[0][0], np.mean([y for _, y in lines], axis=0)
     band = films.provenance["informative_band"]

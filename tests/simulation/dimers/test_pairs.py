@@ -45,7 +45,7 @@ def test_the_search_agrees_with_brute_force_over_images(lengths, angles, min_con
     molecules = [Molecule(8 * i + np.arange(8), NUMBERS, [], np.zeros(8), 0) for i in range(14)]
     search = DimerSearch(molecules, Criterion(min_contacts=min_contacts))
     dimers = search.dimers(strayed.reshape(-1, 3), dimensions, "box", 0)
-    assert len(dimers) == len(expected)
+    assert len(dimers) == len(expected) > 0
     for dimer in dimers:
         first, second = np.split(dimer.positions[dimer.numbers > 1], 2)
         touching = (cdist(first, second) <= 4).sum()
