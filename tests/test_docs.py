@@ -1,10 +1,13 @@
 import re
+import runpy
 import shlex
 import subprocess
 import sys
 import textwrap
 import tomllib
 from pathlib import Path
+from pkgutil import resolve_name
+from types import ModuleType, SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -20,6 +23,54 @@ def blocks(page, languages):
     return [
         textwrap.dedent(code) for code in re.findall(rf"```(?:{languages})\n(.*?)```", text, re.S)
     ]
+
+
+@pytest.fixture(scope="module")
+def api():
+    return SimpleNamespace(**runpy.run_path(str(DOCS / "public_names.py")))
+
+
+def test_every_public_name_has_a_docstring_and_one_entry_in_the_reference(api):
+    public = api.public()
+    assert {f"insplearn.{name}" for name in ("fit", "data.XUnit", "cli.Outcome")} <= public.keys()
+    assert "insplearn_plugins.campaign.Campaign" in public
+    assert [name for name, definition in public.items() if not definition.has_docstring] == []
+    users, authors = (re.findall(r"::: (\S+)", api.reference(side)) for side in (True, False))
+    assert sorted(users + authors) == sorted({definition.path for definition in public.values()})
+    assert public["insplearn.fit"].path in users
+    assert public["insplearn.hookimpl"].path in authors
+
+
+def test_names_are_found_in_prose_and_in_imports(api):
+    page = """`insplearn.a.b()` writes model.insplearn and out/insplearn.txt.
+        from insplearn_sim.c import d, e as f
+        from insplearn import (
+            g,
+        )"""
+    expected = "insplearn.a.b insplearn_sim.c.d insplearn_sim.c.e insplearn.g"
+    assert api.shown_in(page) == set(expected.split())
+
+
+def test_every_name_that_the_manual_shows_is_public_and_can_be_imported(api):
+    public, private = api.public(), []
+    assert len(api.shown()) > 30
+    for name in sorted(api.shown()):
+        try:
+            found = resolve_name(name)
+        except ModuleNotFoundError as error:
+            # Only the simulation's libraries may be absent.
+            assert name.startswith("insplearn_sim.") and "insplearn" not in error.name, name
+            continue
+        if not (isinstance(found, ModuleType) or {name, name.rpartition(".")[0]} & public.keys()):
+            private.append(name)
+    assert private == []
+
+
+def test_the_readme_lists_the_pages_of_the_manual_in_its_order():
+    readme, nav = (DOCS.with_name(name).read_text("utf-8") for name in ("README.md", "mkdocs.yml"))
+    pages = re.findall(r"[\w-]+\.md", nav)
+    assert re.findall(r"docs/([\w-]+\.md)", readme.split("## Manual")[1]) == pages
+    assert sorted(pages) == sorted(page.name for page in DOCS.glob("*.md"))
 
 
 @pytest.fixture
@@ -38,9 +89,7 @@ def follow(cli, tmp_path, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize(
-    "page", ["index.md", "reference.md", "plugins.md", "bayesian.md", "from-simulation.md"]
-)
+@pytest.mark.parametrize("page", ["index.md", "plugins.md", "bayesian.md", "from-simulation.md"])
 def test_the_commands_and_code_of_a_page_run(page, follow):
     found = blocks(page, "sh|python")
     assert found
@@ -83,7 +132,9 @@ def test_the_data_set_and_a_stress_test_run_as_shown(follow):
 
 
 def test_a_dimer_and_a_job_run_as_shown(follow):
-    dimers = pytest.importorskip("insplearn_sim.dimers")
+    pytest.importorskip("tblite", reason="needs the sim extra")
+    from insplearn_sim import dimers
+
     known = dimers.read_dimers(DOCS.with_name("benchmarks") / "calibration-dimers.extxyz")
     next(dimer for dimer in known if len(dimer) == 108).write("pair.xyz", format="xyz")
     for block in [*blocks("couplings.md", "sh|python")[:2], *blocks("clusters.md", "python")]:
@@ -92,7 +143,9 @@ def test_a_dimer_and_a_job_run_as_shown(follow):
 
 @pytest.mark.parametrize("page", ["simulation.md", "force-field.md"])
 def test_the_example_configurations_are_valid(page, tmp_path):
-    config = pytest.importorskip("insplearn_sim.config")
+    pytest.importorskip("openmm", reason="needs the sim extra")
+    from insplearn_sim import config
+
     (tmp_path / "run.toml").write_text(blocks(page, "toml")[0])
     assert config.load_config(tmp_path / "run.toml") != config.load_config("laptop")
 
