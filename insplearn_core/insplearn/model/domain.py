@@ -1,6 +1,5 @@
 """Says why a sample is unlike the training set."""
 
-from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -61,16 +60,13 @@ class DomainCheck(BaseEstimator):
 
 
 class _ChannelDomain(BaseEstimator):
-    # Models stored in format 1 lack these two.
-    noise_ = np.inf
-    sharpness_: Sequence[float] = (0, np.inf)
-
     def fit(self, spectra: list[Spectrum], groups: Codes) -> Self:
         self.grid_ = Grid.shared_by(spectra, max_size=_GRID_POINTS)
         strengths, noises, *views = self._views(spectra)
         self.strengths_ = np.array([strengths.min(), np.median(strengths), strengths.max()])
         self.noise_ = max(float(np.quantile(noises, 0.95)), _HARMLESS_NOISE)
         sharpness = _sharpness(views[1])
+        self.sharpness_ = [0, np.inf]
         # Where noise makes much of the curvature, a cleaner scan would seem broader.
         if np.median(sharpness) > _CLEAR_CURVATURE * np.median(noises):
             low, high = np.quantile(sharpness, [0.01, 0.99]).tolist()

@@ -120,6 +120,8 @@ class AddFeatures(_Transformer):
 class SelectFeatures(_Transformer):
     """Drops the conditions and features that a selector rejects."""
 
+    part_: Any = None  # A model file holds the choice, and not the selector that made it.
+
     def fit_transform(self, X: Dataset, y: Array | None = None) -> Dataset:
         keywords = self._start(X)
         kept = self.part_.fit(self.columns_from(X), y, **keywords).get_support()

@@ -13,7 +13,7 @@ _LABELS = ("x_unit", "quantity", "modality", "name")
 # A model is passed around, so it says nothing of the computer or the folder that it came from.
 _KEPT = ("source", "synthetic", "target_scale")
 _OF_THE_FILES = ("file", "replicates")
-_PATH = re.compile(r"(?:^|[\s\"'=])(?:[/~]\w|[A-Za-z]:[/\\]|\\\\|\.\.?/)|[/\\][^/\\]*\.[A-Za-z]")
+PATH = re.compile(r"(?:^|[\s\"'=])(?:[/~]\w|[A-Za-z]:[/\\]|\\\\|\.\.?/)|[/\\][^/\\]*\.[A-Za-z]")
 
 
 def pack(data: Dataset) -> tuple[dict[str, Any], Array]:
@@ -63,7 +63,7 @@ def pack(data: Dataset) -> tuple[dict[str, Any], Array]:
 
 def _without_folders(text: str) -> str:
     """What follows the last folder, if the text holds a path. "1/cm" and a date hold none."""
-    return re.split(r"[/\\]", text)[-1] if _PATH.search(text) else text
+    return re.split(r"[/\\]", text)[-1] if PATH.search(text) else text
 
 
 def unpack(description: dict[str, Any], values: Array) -> Dataset:

@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 
 from insplearn import ComputationError
 from insplearn.data import Array, Codes, codes_of, random_folds, splits
+from insplearn.features import Band
 from insplearn.model import with_gaps_shared
 from insplearn.progress import track
 from insplearn.registry import Abilities
@@ -60,6 +61,10 @@ class BayesianModel(RegressorMixin, BaseEstimator):
     trials: int
     random_state: int | None
 
+    @property
+    def bands_(self) -> dict[str, list[Band]]:
+        return self.encoder_.bands_
+
     def fit(self, X: pd.DataFrame, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         try:
             _Limits.model_validate(self.get_params(), strict=True)
@@ -70,7 +75,6 @@ class BayesianModel(RegressorMixin, BaseEstimator):
         self.seed_ = int(np.random.default_rng(self.random_state).integers(2**31))
         self.encoder_ = Encoder(self.points, self.sees_curvatures)
         table, scaled = self.encoder_.fit_transform(X), (target - self.y_mean_) / self.y_scale_
-        self.bands_ = self.encoder_.bands_
         parts = list(splits(random_folds(codes_of(groups, len(X)), _INNER_FOLDS, self.seed_)))
         self.settings_ = self._search(table, scaled, parts) if self.trials else {}
         self._learn(table, scaled, parts, self.get_params() | self.settings_)

@@ -1,18 +1,17 @@
 """Spectra, conditions and features as one scaled table."""
 
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from insplearn.data import Array, channels_of, numbers_of
+from insplearn.data import Array, Codes, channels_of, numbers_of
 from insplearn.features import Band, spectra_in
 from insplearn.grid import Grid
+from insplearn_plugins.ensemble.bands import N_BANDS, add_bands
 from insplearn_plugins.faint_bands.curvature import Curvatures, logarithm
 
-_BANDS = 24
 _POINTS_IN_A_CELL = 4
 _FURTHEST_SIGMAS = 10
 
@@ -84,11 +83,7 @@ class Encoder(BaseEstimator):
                 views += [bends.reshape(cells).max(axis=2), bends.reshape(cells).min(axis=2)]
         return np.dstack(views)
 
-    def _add_bands(self, channel: str, grid: Grid) -> list[int]:
+    def _add_bands(self, channel: str, grid: Grid) -> Codes:
         """Each cell's player."""
         centres = grid.x.reshape(-1, _POINTS_IN_A_CELL).mean(axis=1)
-        edges = np.linspace(grid.low, grid.high, min(_BANDS, len(centres)) + 1).tolist()
-        bands = [Band(channel, *ends, grid.x_unit) for ends in pairwise(edges)]
-        self.bands_ |= {str(band): [band] for band in bands}
-        names = list(self.bands_)
-        return [names.index(str(bands[i])) for i in np.searchsorted(edges[1:-1], centres)]
+        return add_bands(self.bands_, [channel], grid, centres, min(N_BANDS, len(centres)))

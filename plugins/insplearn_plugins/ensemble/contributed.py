@@ -1,7 +1,7 @@
 """The parts that other plugins contribute to `auto`, any of which may be broken."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -14,12 +14,13 @@ from insplearn.registry import Entry, installed
 from insplearn.runtime import cause_of, listing, no_exit
 
 
-def offered_for(modality: str | None) -> list[Entry]:
-    return [
-        entry
-        for entry in installed().entries
-        if entry.kind in ("preprocessor", "featurizer") and modality in entry.component.auto_for
-    ]
+def offered_for(modalities: Iterable[str | None], *kinds: str) -> list[Entry]:
+    wanted = {"*", *modalities}
+    return [e for e in installed().entries if e.kind in kinds and wanted & {*e.component.auto_for}]
+
+
+def label_of(entry: Entry) -> str:
+    return f'{entry.kind} "{entry.component.name}" of the plugin "{entry.plugin}"'
 
 
 def checked(values: Array, n_rows: int) -> Array:

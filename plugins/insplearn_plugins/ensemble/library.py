@@ -8,6 +8,7 @@ import numpy as np
 from insplearn.data import Array, Codes, codes_of, random_folds, splits
 from insplearn.runtime import map_in_threads
 from insplearn.search import INNER_FOLDS, rows_by_group_size
+from insplearn_plugins.ensemble.growing import grow_trees
 from insplearn_plugins.ensemble.kernels import (
     NOISE_RATIOS,
     Kernel,
@@ -16,10 +17,7 @@ from insplearn_plugins.ensemble.kernels import (
     solve_on_basis,
 )
 from insplearn_plugins.ensemble.members import KernelMember, Term, TreeMember
-from insplearn_plugins.ensemble.trees import Trees
-from insplearn_plugins.ensemble.views import View, Viewer, Views
-
-NUMBERS = View("numbers")
+from insplearn_plugins.ensemble.views import NUMBERS, View, Viewer, Views
 
 # Candidates are judged on half the rows, within these limits, and fitted on a basis of at most that
 # many, so that the cost stays linear.
@@ -83,12 +81,12 @@ def candidates(viewer: Viewer) -> list[Candidate]:
     return found
 
 
-def chances(trials: list[Trial], n_forests: int) -> Array:
-    """For each trial, then the trees. Curves must not crowd the rest out by their number alone."""
+def chances(trials: list[Trial], n_others: int) -> Array:
+    """For each trial, then the other members. Curves must not crowd them out by number alone."""
     is_curve = np.array([trial.candidate.view.kind == "curve" for trial in trials], dtype=bool)
     of_curves = min(_CHANCE_OF_FEATURES, _OFFERED_CURVES / max(is_curve.sum(), 1))
     return np.append(
-        np.where(is_curve, of_curves, _CHANCE_OF_FEATURES), [_CHANCE_OF_TREES] * n_forests
+        np.where(is_curve, of_curves, _CHANCE_OF_FEATURES), [_CHANCE_OF_TREES] * n_others
     )
 
 
@@ -136,7 +134,7 @@ class Bench:
         copies = max(0, table.shape[1] // (12 * n_numbers) - 1) if n_numbers else 0
         columns = np.concatenate([np.arange(table.shape[1]), np.tile(np.arange(n_numbers), copies)])
         scaling = Scaling.learn(table[:, columns], per_column=True)
-        trees, unseen = Trees.grow(scaling.apply(table[:, columns]), self.y, self.groups, self.rng)
+        trees, unseen = grow_trees(scaling.apply(table[:, columns]), self.y, self.groups, self.rng)
         return TreeMember(used, columns, scaling, trees), (self.y - unseen)[self.rows]
 
     def fit(self, trial: Trial) -> KernelMember:

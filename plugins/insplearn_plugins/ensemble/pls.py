@@ -1,20 +1,18 @@
 """Partial least squares, where one fit gives every number of components."""
 
 from itertools import product
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
 
 from insplearn.data import Array, codes_of, random_folds, splits
-from insplearn.registry import Abilities
 from insplearn.search import INNER_FOLDS
 from insplearn_plugins.ensemble.kernels import Kernel, Scaling
-from insplearn_plugins.ensemble.library import NUMBERS
 from insplearn_plugins.ensemble.members import KernelMember, Term
-from insplearn_plugins.ensemble.views import View, Viewer
+from insplearn_plugins.ensemble.predictors import OneMember
+from insplearn_plugins.ensemble.views import NUMBERS, View, Viewer
 
 # Derivative order, smoothing as a share of the range, and whether to take the SNV.
 _PREPROCESSINGS = (
@@ -27,16 +25,12 @@ _PREPROCESSINGS = (
 _NUMBER_WEIGHTS = (0.0, 0.5)
 
 
-class SpectralPls(RegressorMixin, BaseEstimator):
+class SpectralPls(OneMember):
     """PLS on all channels side by side, with the conditions if they help.
 
     Grouped inner folds choose the components, and among no preprocessing, SNV, the first
     derivative with and without SNV, and the second derivative.
     """
-
-    abilities = Abilities(
-        inputs=("channel", "condition", "feature"), groups=True, bands=True, contributions=True
-    )
 
     def __init__(self, max_components: int = 20, random_state: int | None = None) -> None:
         self.max_components = max_components
@@ -69,15 +63,7 @@ class SpectralPls(RegressorMixin, BaseEstimator):
             for view, part in zip(weights, parts, strict=True)
         ]
         self.member_ = KernelMember(terms, float(target.mean() - centre @ slopes))
-        self.bands_ = self.viewer_.bands_
         return self
-
-    def predict(self, X: pd.DataFrame) -> Any:
-        return self.member_.predict(self.viewer_.look(X))
-
-    def contributions(self, X: pd.DataFrame) -> pd.DataFrame:
-        shares = self.member_.shares(self.viewer_.look(X))
-        return pd.DataFrame(shares, index=X.index, columns=self.viewer_.players_)
 
     def _choices(self) -> list[dict[View, float]]:
         sources = tuple(range(len(self.viewer_.sources_)))

@@ -1,7 +1,7 @@
 """The many tables that one set of spectra can be turned into, and where each column comes from."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import partial
 from itertools import combinations, pairwise
 from typing import Any
@@ -17,10 +17,10 @@ from insplearn.grid import Grid
 from insplearn.recipes import AddFeatures, as_dataset, build_part
 from insplearn.runtime import cause_of, no_exit
 from insplearn_plugins.ensemble import signals
-from insplearn_plugins.ensemble.contributed import StandIn, checked, offered_for
+from insplearn_plugins.ensemble.bands import add_bands
+from insplearn_plugins.ensemble.contributed import StandIn, checked, label_of, offered_for
 
 MAX_POINTS = 1024
-N_BANDS = 24
 
 # Derivative order, and smoothing as a share of the range.
 _BINNED_FILTERS = ((0, 0.001), (1, 0.004), (2, 0.012))
@@ -48,6 +48,9 @@ class View:
     normalised: bool = False
 
 
+NUMBERS = View("numbers")
+
+
 @dataclass(frozen=True)
 class Source:
     """A channel, as it is or preprocessed, or the change in shape between two channels."""
@@ -73,10 +76,6 @@ class Viewer(BaseEstimator):
     With `enrich`, it adds differences between channels, and what modality plugins contribute.
     """
 
-    # Models stored by 0.2.0 lack these.
-    stand_ins_: dict[str, StandIn] = {}  # noqa: RUF012
-    assumptions_: list[Assumption] = []  # noqa: RUF012
-
     def __init__(self, enrich: bool = True) -> None:
         self.enrich = enrich
 
@@ -85,7 +84,8 @@ class Viewer(BaseEstimator):
         self.numbers_ = [name for name in X.columns if name not in self.channels_]
         self.sources_ = [Source((name,), _grid_of(X, name)) for name in self.channels_]
         self.featurizers_: dict[int, list[AddFeatures]] = {}
-        self.stand_ins_, self.assumptions_ = {}, []
+        self.stand_ins_: dict[str, StandIn] = {}
+        self.assumptions_: list[Assumption] = []
         views = self.look(X)
         if self.enrich:
             self.sources_ += self._differences()
@@ -116,8 +116,8 @@ class Viewer(BaseEstimator):
             alone = as_dataset(views.X[[channel]])
             modality = spectra_in(alone, channel)[0].modality
             self.featurizers_[number] = []
-            for entry in offered_for(modality):
-                label = f'{entry.kind} "{entry.component.name}" of the plugin "{entry.plugin}"'
+            for entry in offered_for([modality], "preprocessor", "featurizer"):
+                label = label_of(entry)
                 add = self._add_source if entry.kind == "preprocessor" else self._add_featurizer
                 try:
                     with no_exit("It"):
@@ -159,14 +159,7 @@ class Viewer(BaseEstimator):
             if is_single
             else source.grid
         )
-        edges = np.linspace(grid.low, grid.high, N_BANDS + 1).tolist()
-        names = []
-        for low, high in pairwise(edges):
-            bands = [Band(channel, low, high, grid.x_unit) for channel in source.channels]
-            names.append(" to ".join([*source.channels[:-1], str(bands[-1])]))
-            self.bands_.setdefault(names[-1], bands)
-        players = np.array([list(self.bands_).index(name) for name in names])
-        return players[np.searchsorted(edges[1:-1], source.grid.x)]
+        return add_bands(self.bands_, source.channels, grid, source.grid.x)
 
 
 class Views:
@@ -205,7 +198,8 @@ class Views:
         if len(view.sources) > 1:
             # Side by side, channels count equally whatever their units.
             spread = np.sqrt(values.var(axis=0).sum())
-            values = values / self.viewer.scales_.setdefault(f"{view} {source}", float(spread or 1))
+            key = f"{astuple(view)} {source}"
+            values = values / self.viewer.scales_.setdefault(key, float(spread or 1))
         return [(values, self._players_along(source, size)[window])]
 
     def _peaks(self, view: View, source: int) -> list[tuple[Array, Codes]]:

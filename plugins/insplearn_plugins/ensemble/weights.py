@@ -12,7 +12,6 @@ _CONSENSUS_SIZE = 20
 _CHECK_FOLDS = 5
 # Standard errors by which the average must beat the mean to count in full.
 _FULL_TRUST = 1.5
-_TRIMMED_SHARE = 0.2
 
 
 def member_weights(
@@ -45,19 +44,6 @@ def member_weights(
     trust = float(np.clip(evidence / _FULL_TRUST, 0, 1))
     unexplained = float(squared_errors.sum() / (np.sum(of_mean**2) or np.inf))
     return weights / weights.sum(), trust, min(unexplained, 1)
-
-
-def trimmed(weights: Array, votes: Array) -> Array:
-    """For each sample, the weights without the lowest and highest fifth of the vote.
-
-    One member that extrapolates wildly then cannot drag the average with it.
-    """
-    order = np.argsort(votes, axis=0, kind="stable")
-    ends = np.cumsum(weights[order], axis=0)
-    kept = np.diff(
-        np.clip(ends, _TRIMMED_SHARE, 1 - _TRIMMED_SHARE), axis=0, prepend=_TRIMMED_SHARE
-    )
-    return np.take_along_axis(kept / kept.sum(axis=0), np.argsort(order, axis=0), axis=0)
 
 
 def _outlier_damping(residuals: Array, plenty: float) -> Array:

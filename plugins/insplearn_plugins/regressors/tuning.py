@@ -6,27 +6,24 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import ParameterGrid
 from sklearn.preprocessing import StandardScaler
 
 from insplearn import InputError
 from insplearn.data import Array
-from insplearn.model import shap_values
-from insplearn.registry import Abilities
 from insplearn.runtime import choose
 from insplearn.search import make_scorer
+from insplearn_plugins.regressors.predictors import Standardised, StandardisedForest
 
 
-class Tuned(RegressorMixin, BaseEstimator):
+class Tuned(Standardised):
     """`estimator` with the point of `grid` that has the lowest inner cross-validated RMSE.
 
     Inputs and target are standardised, so that one grid serves any units. Trees need that too:
     scikit-learn's do not split on differences below 1e-7.
     """
-
-    abilities = Abilities(groups=True, shap_values=True)
 
     def __init__(
         self,
@@ -70,18 +67,6 @@ class Tuned(RegressorMixin, BaseEstimator):
                 raise InputError(f"{type(self.estimator).__name__}: {error}") from error
         return self
 
-    def predict(self, X: pd.DataFrame) -> Any:
-        return self.y_mean_ + self.y_scale_ * np.ravel(
-            self.best_estimator_.predict(self._scaled(X))
-        )
-
-    def shap_values(self, X: pd.DataFrame, background: Array) -> Array:
-        scaled = pd.DataFrame(self._scaled(X))
-        return self.y_scale_ * shap_values(self.best_estimator_, scaled, self._scaled(background))
-
-    def _scaled(self, X: ArrayLike) -> Array:
-        return (np.asarray(X, dtype=float) - self.x_mean_) / self.x_scale_
-
     def _error(self, model: Any, X: Array, y: Array, groups: ArrayLike | None) -> float:
         scorer = make_scorer(model, y, groups, self.random_state)
         try:
@@ -91,13 +76,5 @@ class Tuned(RegressorMixin, BaseEstimator):
             return np.inf
 
 
-class TunedForest(Tuned):
-    """A forest, whose spread is the disagreement between its trees."""
-
-    abilities = Abilities(groups=True, shap_values=True, spread=True)
-
-    def predict(self, X: pd.DataFrame, return_std: bool = False) -> Any:
-        values = self._scaled(X)
-        votes = self.y_scale_ * np.array([tree.predict(values) for tree in self.best_estimator_])
-        mean = self.y_mean_ + votes.mean(axis=0)
-        return (mean, votes.std(axis=0)) if return_std else mean
+class TunedForest(StandardisedForest, Tuned):
+    """The same search, for a forest."""

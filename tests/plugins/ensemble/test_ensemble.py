@@ -9,10 +9,10 @@ from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
 from insplearn import Spectrum, load_recipe
 from insplearn.search.scorers import rows_by_group_size
+from insplearn_plugins.ensemble.growing import grow_trees
 from insplearn_plugins.ensemble.kernels import NOISE_RATIOS, Kernel, RidgePath, solve_on_basis
 from insplearn_plugins.ensemble.pls import coefficient_path
-from insplearn_plugins.ensemble.trees import Trees
-from insplearn_plugins.ensemble.weights import trimmed
+from insplearn_plugins.ensemble.predictors import trimmed
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(40, 60))
@@ -66,7 +66,7 @@ def test_integrated_gradients_add_up(rough):
 
 
 def test_trees_fit_and_their_shares_add_up():
-    trees, unseen = Trees.grow(X[:, :6], 1e-9 * Y, np.arange(40), np.random.default_rng(0))
+    trees, unseen = grow_trees(X[:, :6], 1e-9 * Y, np.arange(40), np.random.default_rng(0))
     predicted = trees.votes(X[:, :6]).mean(axis=1)
     assert np.std(1e9 * predicted - Y) < np.std(1e9 * unseen - Y) < np.std(Y)
     total = trees.value[trees.roots].mean() + trees.shares(X[:, :6]).sum(axis=1)

@@ -1,4 +1,4 @@
-"""Fitted estimators as skops bytes. Only allow-listed types are ever imported or built."""
+"""Parts without a stable name, as skops bytes. Only allow-listed types are imported or built."""
 
 import dataclasses
 import sys
@@ -9,11 +9,9 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.gaussian_process.kernels import Kernel
-from sklearn.tree import BaseDecisionTree
 
 from insplearn.registry.discovery import installed
-from insplearn.storage.migration import migrated
+from insplearn.storage.parts import UnusablePartError
 
 # Plain parts of scikit-learn's estimators that skops does not vouch for by itself.
 _ALLOWED_NAMES = frozenset({"numpy.dtype", "sklearn.tree._tree.Tree"})
@@ -21,30 +19,37 @@ _ALLOWED_MODULES = ("sklearn._loss.",)
 _ARRAY_SHIMS = [f"sklearn.externals.array_api_compat.{name}" for name in ("torch", "dask", "cupy")]
 
 
-class UnusableCacheError(Exception):
-    """The cache cannot be trusted or read, so the model must be fitted again."""
-
-
-def dump(fitted: object) -> bytes:
+def dump(others: list[Any]) -> bytes:
     """Empty if a part holds something that skops cannot store; loading then refits."""
     try:
-        return bytes(_skops().dumps(fitted))
+        return bytes(_skops().dumps(others))
     except (TypeError, ValueError, RecursionError):
         return b""
 
 
+def packages_in(cache: bytes) -> set[str]:
+    return {name.partition(".")[0] for name in _skops().get_untrusted_types(data=cache)}
+
+
 def restore(cache: bytes) -> Any:
+    """Pass the result to `check_trees` before it predicts."""
     if not cache:
-        raise UnusableCacheError("the file holds no fitted estimator")
-    cache = migrated(cache)
-    types = _skops().get_untrusted_types(data=cache)
-    refused = [name for name in types if not _is_allowed(name)]
-    if refused:
-        raise UnusableCacheError(f"it names {', '.join(refused)}, which is not on the allow-list")
-    fitted = _skops().loads(cache, trusted=types)
-    for tree in _trees_in(fitted, set()):
-        _check_tree(tree)
-    return fitted
+        raise UnusablePartError("a part of it could not be stored")
+    try:
+        types = _skops().get_untrusted_types(data=cache)
+        if refused := [name for name in types if not _is_allowed(name)]:
+            raise TypeError(f"it names {', '.join(refused)}, which is not on the allow-list")
+        return _skops().loads(cache, trusted=types)
+    except Exception as error:
+        raise UnusablePartError(str(error)) from error
+
+
+def check_trees(fitted: object) -> None:
+    from sklearn.tree import BaseDecisionTree
+
+    for node in _nodes_in(fitted, set()):
+        if isinstance(node, BaseDecisionTree) and hasattr(node, "tree_"):
+            _check_tree(node)
 
 
 @cache
@@ -62,6 +67,8 @@ def _skops() -> Any:
 
 def _is_allowed(name: str) -> bool:
     """A registered function, or an estimator or dataclass of scikit-learn, us or a plugin."""
+    from sklearn.gaussian_process.kernels import Kernel
+
     targets = {
         entry.component.target.replace(":", "."): entry.kind for entry in installed().entries
     }
@@ -79,14 +86,13 @@ def _is_allowed(name: str) -> bool:
     return is_plain or issubclass(found, BaseEstimator | Kernel)
 
 
-def _trees_in(node: object, seen: set[int]) -> Iterator[BaseDecisionTree]:
+def _nodes_in(node: object, seen: set[int]) -> Iterator[object]:
     if id(node) in seen:
         return
     seen.add(id(node))
+    yield node
     children: Any = ()
-    if isinstance(node, BaseDecisionTree) and hasattr(node, "tree_"):
-        yield node
-    elif isinstance(node, dict):
+    if isinstance(node, dict):
         children = node.values()
     elif isinstance(node, list | tuple):
         children = node
@@ -95,17 +101,17 @@ def _trees_in(node: object, seen: set[int]) -> Iterator[BaseDecisionTree]:
     elif isinstance(node, BaseEstimator) or dataclasses.is_dataclass(node):
         children = vars(node).values()
     for child in children:
-        yield from _trees_in(child, seen)
+        yield from _nodes_in(child, seen)
 
 
-def _check_tree(estimator: BaseDecisionTree) -> None:
+def _check_tree(estimator: Any) -> None:
     """scikit-learn follows a tree's indices without checking them, so a bad one would crash it."""
     tree = estimator.tree_
     if not 0 < tree.node_count <= tree.capacity:
-        raise UnusableCacheError("a decision tree in it is damaged")
+        raise UnusablePartError("a decision tree in it is damaged")
     forks = np.flatnonzero(tree.children_left != -1)
     children = np.array([tree.children_left[forks], tree.children_right[forks]])
     features = tree.feature[forks]
     points_outside = (children <= forks) | (children >= tree.node_count)
     if points_outside.any() or ((features < 0) | (features >= estimator.n_features_in_)).any():
-        raise UnusableCacheError("a decision tree in it is damaged")
+        raise UnusablePartError("a decision tree in it is damaged")
