@@ -13,10 +13,12 @@ from .data.assumptions import Assumption as Assumption
 from .data.dataset import Dataset as Dataset
 from .data.matrices import from_arrays as from_arrays
 from .data.spectrum import Spectrum as Spectrum
+from .features.matrix_input import on_axis as on_axis
 from .fitting.procedure import fit as fit
 from .kit.functions import featurizer as featurizer
 from .loading import load as load
 from .reading.dispatch import read as read
+from .recipes.by_name import regressor as regressor, transformer as transformer
 from .recipes.featurizing import featurize as featurize
 from .recipes.recipe import load_recipe as load_recipe
 from .registry.components import (

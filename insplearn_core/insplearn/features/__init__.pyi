@@ -4,3 +4,4 @@ from .contract import (
     channels_in as channels_in,
     spectra_in as spectra_in,
 )
+from .matrix_input import TakesMatrix as TakesMatrix

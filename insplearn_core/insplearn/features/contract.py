@@ -11,13 +11,11 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from insplearn.data.dataset import Role, channels_of
 from insplearn.data.spectrum import Spectrum, convert_axis
 from insplearn.data.units import XUnit
+from insplearn.features.matrix_input import TakesMatrix
 from insplearn.registry.discovery import installed
 from insplearn.runtime.errors import InputError
 
-_HOW_TO_MAKE_SPECTRA = (
-    "Load files with insplearn.load, or give a matrix its axis: "
-    'pd.DataFrame({"film": [insplearn.Spectrum(x, y, "nm") for y in matrix]}).'
-)
+_HOW_TO_MAKE_SPECTRA = "Use insplearn.load, or insplearn.from_arrays to give a matrix its axis."
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ class Band:
         return f"{self.channel} {self.low:.4g}–{self.high:.4g} {unit}"
 
 
-class Featurizer(TransformerMixin, BaseEstimator):
+class Featurizer(TakesMatrix, TransformerMixin, BaseEstimator):
     """Optional base of featurizers. `transform` returns a DataFrame; NaN marks a missing value.
 
     A recipe hands over the columns whose role is in `inputs`, with units settled and transmittance
@@ -89,7 +87,7 @@ class FunctionFeaturizer(Featurizer):
 
 
 def channels_in(frame: pd.DataFrame) -> list[str]:
-    """The channels, for a part that needs one. Bare numbers have no axis, and are refused."""
+    """The channels, for a part that needs one."""
     channels = channels_of(frame) if isinstance(frame, pd.DataFrame) else []
     if not channels:
         raise InputError(

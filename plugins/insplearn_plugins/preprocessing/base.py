@@ -9,21 +9,23 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from insplearn import InputError, Spectrum
+from insplearn import Dataset, InputError, Spectrum
 from insplearn.data import Array, Role
-from insplearn.features import channels_in, spectra_in
+from insplearn.features import TakesMatrix, channels_in, spectra_in
 from insplearn.grid import Grid
 
 __all__ = ["Chain", "GridStep", "Step", "batches", "check_number", "grid_for", "on_grid"]
 
 _RESAMPLED = "resampled"
+_JITTER = 0.05  # Of a step: what rounding does to the positions in a header.
 _BATCH = 16  # Spectra at a time, so that their arrays stay in the processor's cache.
 
 
-class Step(TransformerMixin, BaseEstimator):
+class Step(TakesMatrix, TransformerMixin, BaseEstimator):
     """Treats each channel on its own. `learned_` holds what `_learn` found for each."""
 
     inputs: ClassVar[tuple[Role, ...]] = ("channel",)
+    gives_spectra = True
 
     def fit(self, X: pd.DataFrame, y: object = None) -> Self:
         self.learned_ = {name: self._learn(spectra_in(X, name)) for name in channels_in(X)}
@@ -35,6 +37,24 @@ class Step(TransformerMixin, BaseEstimator):
         for name, learned in self.learned_.items():
             changed[name] = self._apply(spectra_in(X, name), learned)
         return changed
+
+    def from_matrix(self, table: Dataset) -> Dataset:
+        """Even columns are a grid already, so they are neither trimmed nor resampled."""
+        for name in channels_in(table):
+            x = spectra_in(table, name)[0].x
+            even = np.linspace(x[0], x[-1], len(x))
+            even.flags.writeable = False
+            is_even = np.abs(x - even).max() <= _JITTER * (even[1] - even[0])
+            if is_even and len(x) > 2:  # No baseline or scatter can be fitted to two.
+                table[name] = [s.replace(x=even, metadata={_RESAMPLED: True}) for s in table[name]]
+        return table
+
+    def get_feature_names_out(self, input_features: object = None) -> Any:
+        """The position of each column of a matrix. Columns of spectra keep their names."""
+        check_is_fitted(self)
+        if self.layout_ is None:
+            return input_features
+        return np.array(self.layout_.labels_out, dtype=object)
 
     def _learn(self, spectra: Sequence[Spectrum]) -> Any:
         return None
