@@ -1,7 +1,7 @@
 """A table of samples that knows what each column is for."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from insplearn.data.assumptions import Assumption
 from insplearn.data.labels import meant_labels
+from insplearn.data.plot_accessor import SpectraPlots
 from insplearn.data.spectrum import Spectrum
 from insplearn.runtime.errors import InputError, choose
+from insplearn.runtime.notebook import card
 
 Role = Literal["channel", "condition", "feature", "target", "group", "note"]
 
@@ -47,6 +49,21 @@ class Dataset(pd.DataFrame):
     @property
     def _constructor(self) -> type["Dataset"]:
         return Dataset
+
+    @property
+    def plot(self) -> SpectraPlots:
+        """`plot(channel=, color_by=, ax=)` draws the spectra. Any other use of it is pandas'."""
+        return SpectraPlots(self)
+
+    def _repr_html_(self) -> str | None:
+        table = super()._repr_html_()
+        if table is None or not self.columns.is_unique or not self.having("channel"):
+            return table
+        roles = {role: self.having(role) for role in get_args(Role) if role != "note"}
+        lines = [f"{k.capitalize()}s: {', '.join(map(str, v))}" for k, v in roles.items() if v]
+        if self.assumptions:
+            lines.append(f"Assumed: {len(self.assumptions)}, listed in .assumptions")
+        return card(f"Dataset of {len(self)} rows", lines, table=table)
 
     def having(self, *roles: Role) -> list[str]:
         """The columns with any of these roles, in the table's order."""

@@ -1,19 +1,27 @@
 """What `fit` found, for all its targets, and the files that it writes."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from insplearn.data.assumptions import Assumption
+from insplearn.data.assumptions import Assumption, messages
 from insplearn.model.fitted import Model
 from insplearn.registry.abilities import abilities_of
 from insplearn.runtime.faults import no_exit
 from insplearn.runtime.files import all_or_none, check_writable, write_csv, write_text
+from insplearn.runtime.notebook import card
 from insplearn.validation.evaluation import Evaluation
 from insplearn.validation.metrics import Scores
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from insplearn.runtime.figures import Picture
 
 RESULT_FILES = ("model.insplearn", "predictions.csv", "report.html")
 
@@ -53,6 +61,16 @@ class Result:
         targets = {name: self._summary_of(name) for name in self.targets}
         return next(iter(targets.values())) | {"recipe": self.model.recipe.name, "targets": targets}
 
+    def figures(self, target: str | None = None) -> dict[str, "Figure"]:
+        """The report's Matplotlib figures by name, for one target: by default the first."""
+        return {picture.name: picture.figure for picture in self._pictures(target)}
+
+    def plot(self, name: str = "parity", target: str | None = None) -> "Axes":
+        """Show one of the `figures` through pyplot."""
+        from insplearn.runtime.figures import picture_named
+
+        return picture_named(name, self._pictures(target)).shown()
+
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> list[Path]:
         """Write the model, the out-of-fold predictions and the report."""
         from insplearn.report.fit import fit_report
@@ -74,6 +92,30 @@ class Result:
         if failure:
             raise failure
         return paths
+
+    def __repr__(self) -> str:
+        return f"<Result: {' '.join(self.verdicts)}>"
+
+    def _repr_html_(self) -> str:
+        from insplearn.report.accuracy import parity
+
+        cards = [
+            card(
+                f"Predicting {target} with {self.model.recipe.name}",
+                [found.verdict],
+                parity(found).data_url,
+                found.score_table.to_html(index=False, border=0, na_rep="–"),
+            )
+            for target, found in self.targets.items()
+        ]
+        assumed = messages(self.assumptions)
+        return "".join(cards) + (card("What was assumed", assumed) if assumed else "")
+
+    def _pictures(self, target: str | None) -> Iterator["Picture"]:
+        from insplearn.report.fit import sections_of
+
+        for section in sections_of(self.model, self.targets[self.model.part_for(target).target]):
+            yield from section.pictures
 
     def _summary_of(self, target: str) -> dict[str, Any]:
         summary = self.targets[target].summary()

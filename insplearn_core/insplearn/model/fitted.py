@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,11 @@ from insplearn.recipes.estimator import RecipeRegressor
 from insplearn.recipes.input_columns import Inputs
 from insplearn.recipes.recipe import Recipe
 from insplearn.runtime.errors import InputError, choose
+from insplearn.runtime.notebook import card
 from insplearn.runtime.threads import single_threaded_blas
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True)
@@ -150,6 +154,30 @@ class Model:
         rows = evenly_spaced_rows(len(data), MAX_EXPLAINED_ROWS)
         found = explain(part.estimator, data.iloc[rows], part.target)
         return replace(found, assumptions=[*data.assumptions, *self.assumptions])
+
+    def plot(self, name: str | None = None, target: str | None = None) -> "Axes":
+        """Show what drives the model: "bands-" and a channel's name, or "shap-summary"."""
+        from insplearn.model.driver_figures import driver_pictures
+        from insplearn.runtime.figures import picture_named
+
+        y = self.part_for(target).y
+        measured = y[evenly_spaced_rows(len(y), MAX_EXPLAINED_ROWS)]
+        return picture_named(name, driver_pictures(self.explain(target=target), measured)).shown()
+
+    def __repr__(self) -> str:
+        return f"<Model of {', '.join(self.targets)}, by the recipe {self.recipe.name}>"
+
+    def _repr_html_(self) -> str:
+        first = self.part_for(None)
+        grids = {name: channel.grid_ for name, channel in first.domain.channels_.items()}
+        channels = [f"{k} ({g.low:.4g} to {g.high:.4g} {g.x_unit})" for k, g in grids.items()]
+        lines = [
+            *(part.verdict for part in self.targets.values()),
+            f"Recipe: {self.recipe.name}, fitted on {len(first.y)} samples",
+            f"Inputs: {', '.join([*channels, *first.inputs.categories_])}",
+            *self.notes,
+        ]
+        return card(f"Model of {', '.join(self.targets)}", lines)
 
     def part_for(self, target: str | None) -> TargetModel:
         """The model of a target, by default the first."""

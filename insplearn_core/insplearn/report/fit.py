@@ -1,9 +1,12 @@
 """The report of `fit`."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
 from insplearn.data.folds import evenly_spaced_rows
+from insplearn.model.driver_figures import spearman_map
 from insplearn.model.explanation import MAX_EXPLAINED_ROWS, can_explain, explain
 from insplearn.model.fitted import Model, TargetModel
 from insplearn.registry.abilities import abilities_of
@@ -18,9 +21,7 @@ _MAX_LISTED = 30
 def fit_report(model: Model, targets: dict[str, Evaluation], headline: str) -> str:
     sections = []
     for target, found in targets.items():
-        part = model.targets[target]
-        own = [_accuracy(found), _drivers(found, part), _trust(found), _method(model, part)]
-        for section in filter(None, own):
+        for section in sections_of(model, found):
             section.title += f": {target}" if len(targets) > 1 else ""
             sections.append(section)
     sections += assumptions_section(
@@ -32,6 +33,16 @@ def fit_report(model: Model, targets: dict[str, Evaluation], headline: str) -> s
         sections,
         warning=not all(found.has_skill for found in targets.values()),
     )
+
+
+def sections_of(model: Model, found: Evaluation) -> Iterator[Section]:
+    """One target's sections, each drawn when it is asked for."""
+    part = model.targets[found.task.target]
+    yield _accuracy(found)
+    if can_explain(part.estimator):
+        yield _drivers(found, part)
+    yield _trust(found)
+    yield _method(model, part)
 
 
 def _accuracy(found: Evaluation) -> Section:
@@ -46,9 +57,7 @@ def _accuracy(found: Evaluation) -> Section:
     return Section("Accuracy", [text], [found.score_table], pictures)
 
 
-def _drivers(found: Evaluation, part: TargetModel) -> Section | None:
-    if not can_explain(part.estimator):
-        return None
+def _drivers(found: Evaluation, part: TargetModel) -> Section:
     rows = evenly_spaced_rows(len(found.predicted), MAX_EXPLAINED_ROWS)
     explanation = explain(part.estimator, part.training.iloc[rows], part.target)
     section = drivers.drivers_section(explanation, part.y[rows])
@@ -59,7 +68,7 @@ def _drivers(found: Evaluation, part: TargetModel) -> Section | None:
     if names and not expert.empty:
         # A band of a whole-spectrum model has no single value, so its contribution stands in.
         source = explanation.table if names[0] in explanation.table else explanation.contributions
-        section.pictures.append(drivers.spearman_map(source[names], expert.iloc[rows]))
+        section.pictures.append(spearman_map(source[names], expert.iloc[rows]))
     return section
 
 

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +12,8 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+
+from insplearn.runtime.errors import choose
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
@@ -75,6 +77,16 @@ def plotting(axes: Axes | None) -> Iterator[Axes]:
     # Outside the style, whose end would undo the settings of a backend that starts here.
     if axes is None:
         picture.shown()
+
+
+def picture_named(name: str | None, pictures: Iterable[Picture]) -> Picture:
+    """By default the first. Those after it are not asked for, and so need not be drawn."""
+    seen = {}
+    for picture in pictures:
+        if name in (None, picture.name):
+            return picture
+        seen[picture.name] = picture
+    return seen[choose(str(name), seen, "figure")]
 
 
 def _rendered(figure: Figure, **options: Any) -> bytes:

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from html import escape
 
 
-def card(title: str, lines: Iterable[str] = (), image_url: str = "") -> str:
-    """HTML in which every word is escaped, since names come from users' files."""
+def card(title: str, lines: Iterable[str] = (), image_url: str = "", table: str = "") -> str:
+    """HTML with every word escaped, since names come from users' files. pandas escapes `table`."""
     text = "".join(f"<br>{escape(line)}" for line in lines)
     image = f'<img src="{escape(image_url)}" alt="{escape(title)}">' if image_url else ""
     # The classes keep Jupyter from typesetting what lies between two dollar signs.
     return (
         f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(title)}</b>{text}</p>'
-        f"{image}</div>"
+        f"{table}{image}</div>"
     )
