@@ -73,6 +73,10 @@ def test_the_readme_lists_the_pages_of_the_manual_in_its_order():
     assert sorted(pages) == sorted(page.name for page in DOCS.glob("*.md"))
 
 
+def test_the_readme_shows_the_first_example_of_the_python_tutorial():
+    assert blocks("../README.md", "python") == blocks("python.md", "python")[:1] != []
+
+
 @pytest.fixture
 def follow(cli, tmp_path, monkeypatch):
     """Run a block of commands, or of Python, in an empty folder."""
@@ -95,6 +99,13 @@ def test_the_commands_and_code_of_a_page_run(page, follow):
     assert found
     for block in found:
         follow(block)
+
+
+def test_the_python_tutorial_runs_from_its_five_lines_on(follow):
+    five_lines, synthetic, *later = blocks("python.md", "python")
+    assert len([line for line in five_lines.splitlines() if line]) == 5
+    follow("\n".join([synthetic, five_lines, *later]))
+    assert Path("parity.pdf").is_file()
 
 
 def test_the_closed_loop_runs_with_a_spreadsheet_and_with_a_robot(follow):
