@@ -11,8 +11,7 @@ from insplearn.registry.discovery import installed
 
 HOOKS = """
 import sys
-from insplearn import Component, DataSource, Reader, hookimpl
-from insplearn.components import Preprocessor
+from insplearn import Component, DataSource, Preprocessor, Reader, hookimpl
 @hookimpl
 def insplearn_{hook}():
     return [{description}]

@@ -1,5 +1,6 @@
 """Checks that any registered part keeps its contract. A failure is an `AssertionError`."""
 
+import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -26,7 +27,8 @@ from insplearn.registry.discovery import Kind, installed
 from insplearn.registry.modalities import Axis, Modality
 from insplearn.runtime.errors import InputError
 from insplearn.runtime.faults import no_exit
-from insplearn.storage import cache
+from insplearn.storage import encoding, skops_cache
+from insplearn.storage.parts import UnusablePartError
 
 __all__ = ["check_component"]
 
@@ -141,11 +143,18 @@ def _check_learning(step: Any, table: Dataset, y: Array) -> Any:
     one_by_one = [_output(again, new.iloc[[row]]) for row in reversed(range(len(new)))]
     _require(_agree(np.vstack(one_by_one[::-1]), output), "learns nothing from new rows")
     try:
-        restored = cache.restore(cache.dump(fitted))
-    except cache.UnusableCacheError as error:
+        restored = _saved_and_loaded(fitted)
+    except UnusablePartError as error:
         raise AssertionError(f"A part can be saved and loaded, but {error}.") from error
     _require(_agree(_output(restored, new), output), "gives the same result after loading")
     return fitted
+
+
+def _saved_and_loaded(fitted: Any) -> Any:
+    writer = encoding.Writer()
+    root = json.loads(json.dumps(writer.node(fitted)))
+    others = skops_cache.dump(writer.others) if writer.others else None
+    return encoding.decode(root, writer.arrays, others)
 
 
 def _check_source(first: Dataset, second: Dataset) -> None:

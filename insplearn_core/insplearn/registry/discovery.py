@@ -16,7 +16,7 @@ from insplearn.registry.components import (
     RecipeRole,
 )
 from insplearn.registry.hooks import Hooks
-from insplearn.registry.modalities import PHOTON_AXES, Axis, Modality
+from insplearn.registry.modalities import PHOTON_AXES, POINT_NUMBER, Axis, Modality
 from insplearn.runtime.compiling import provide_cache_folder
 from insplearn.runtime.errors import InputError, choose, listing
 from insplearn.runtime.faults import cause_of, no_exit
@@ -83,6 +83,8 @@ class Registry:
                     registry.add_plugin(point.load(), point.name)
             except Exception as error:
                 registry.faults.append(PluginFault(point.name, cause_of(error)))
+        # Last, so that a list of units to choose from starts with the real ones.
+        registry.rows.append(Entry("axis", "insplearn", POINT_NUMBER))
         return registry
 
     def add_plugin(self, plugin: object, name: str) -> None:

@@ -125,3 +125,5 @@ PHOTON_AXES = {
     "eV": Axis("eV", "Photon energy (eV)"),
     "cm-1": Axis("cm-1", "Wavenumber (cm⁻¹)", symbol="cm⁻¹", descending=True),
 }
+# For the columns of a bare matrix. It converts to no other, and implies no modality.
+POINT_NUMBER = Axis("point-number", "Position (no unit)", symbol="pts")

@@ -1,11 +1,12 @@
 """UV-Vis-NIR spectroscopy."""
 
-from math import inf
+from math import inf, ulp
 
 from insplearn import Component, Modality, Preprocessor, Reader, hookimpl
 from insplearn.data import HC_EV_NM
 
 _NEAR_INFRARED_NM = 750
+_LEAST_EV = ulp(0)  # No photon has an energy of zero.
 
 
 def _implied_unit(low: float, high: float) -> str | None:
@@ -21,14 +22,17 @@ def insplearn_modalities() -> list[Modality]:
             "uvvis",
             "Ultraviolet and visible spectra",
             x_unit="nm",
-            ranges={"nm": (-inf, inf), "eV": (0, inf)},
+            ranges={"nm": (-inf, inf), "eV": (_LEAST_EV, inf)},
             implied_unit=_implied_unit,
         ),
         Modality(
             "nir",
             "Near-infrared spectra",
             x_unit="nm",
-            ranges={"nm": (_NEAR_INFRARED_NM, inf), "eV": (0, HC_EV_NM / _NEAR_INFRARED_NM)},
+            ranges={
+                "nm": (_NEAR_INFRARED_NM, inf),
+                "eV": (_LEAST_EV, HC_EV_NM / _NEAR_INFRARED_NM),
+            },
             implied_unit=_implied_unit,
             relabels=("uvvis", "ftir"),
         ),

@@ -65,7 +65,7 @@ def test_the_axis_and_the_modality_imply_each_other(diffraction):
     expected = {"x_unit": "two-theta", "quantity": "intensity", "modality": "xrd"}
     assert vars(terms_of(ANGLE, "two-theta")) == expected
     assert vars(terms_of(ANGLE, None, None, "xrd")) == expected
-    with pytest.raises(InputError, match=r"Give --x-unit.* or two-theta"):
+    with pytest.raises(InputError, match=r"Give --x-unit.* two-theta"):
         terms_of(ANGLE * 100, None, None, "xrd")
 
 
@@ -110,7 +110,7 @@ def test_the_inner_range_wins_and_overlapping_ones_ask(registry):
 
 def test_a_range_that_no_modality_has_is_refused():
     with pytest.raises(InputError, match="Check --x-unit"):
-        terms_of([-200, 3000], "eV")
+        terms_of([0, 3000], "eV")
 
 
 def test_a_modality_that_only_auto_for_names_is_accepted(registry, tmp_path):
