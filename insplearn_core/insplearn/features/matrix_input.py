@@ -19,10 +19,10 @@ from insplearn.data.matrices import as_matrix, check_width, checked_terms
 from insplearn.data.positions import UNNAMED, Positions
 from insplearn.data.units import Quantity, XUnit
 from insplearn.registry.abilities import abilities_of
+from insplearn.registry.modalities import POINT_NUMBER
 from insplearn.runtime.errors import InputError
 
-# The axis of columns whose unit is not known. It converts to no other, and implies no modality.
-NO_UNIT = "point-number"
+NO_UNIT = POINT_NUMBER.name
 _GIVE_THE_AXIS = 'Put insplearn.on_axis(x, "nm") first in the Pipeline, to give a matrix its axis.'
 
 

@@ -1,6 +1,6 @@
 """Preprocessing steps for every modality. Their widths and ranges are in units of x."""
 
-from insplearn import Axis, Component, Preprocessor, hookimpl
+from insplearn import Component, Preprocessor, hookimpl
 
 _STEPS = [
     ("crop", "axes:Crop", "Keep a range of x"),
@@ -18,11 +18,6 @@ _STEPS = [
     ("cosmic-rays", "artefacts:RemoveCosmicRays", "Remove cosmic-ray spikes"),
     ("detector-seams", "artefacts:CorrectSeams", "Close the steps where detectors change"),
 ]
-
-
-@hookimpl
-def insplearn_axes() -> list[Axis]:
-    return [Axis("point-number", "Position (no unit)", symbol="pts")]
 
 
 @hookimpl
