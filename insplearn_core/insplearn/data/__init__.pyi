@@ -14,7 +14,9 @@ from .folds import (
     splits as splits,
 )
 from .labels import REPLICATE_WORDS as REPLICATE_WORDS
+from .log_scale import suits_logarithm as suits_logarithm
 from .matrices import spectra_from as spectra_from
+from .position_titles import split_positions as split_positions
 from .positions import Positions as Positions, positions_in as positions_in
 from .spectrum import Array as Array, Sticks as Sticks, convert_axis as convert_axis
 from .units import (

@@ -14,6 +14,7 @@ from .notation import (
     parse_number as parse_number,
 )
 from .opening import TABLE_SUFFIXES as TABLE_SUFFIXES, read_cells as read_cells
+from .plain_text import decoded as decoded, separator_of as separator_of
 from .summaries import summary_rows as summary_rows
 from .tables import Table as Table, read_table as read_table
 from .workbooks import shown_scale as shown_scale

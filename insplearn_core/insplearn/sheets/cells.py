@@ -3,18 +3,16 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from unicodedata import normalize
 
 from insplearn.runtime.errors import InputError
-from insplearn.sheets.notation import is_number
+from insplearn.sheets.plain_text import SEPARATORS, decoded, separator_of
 
 MAX_BYTES = 1_000_000_000
 MAX_CELLS = 100_000_000
-_SEPARATORS = "\t;,|"
 ROWS_SAMPLED = 60
 
 
@@ -50,45 +48,26 @@ def check_cell_count(path: Path, count: int) -> None:
 
 
 def delimited_cells(path: Path) -> Cells:
-    from charset_normalizer import from_path
-
-    readings = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
-    decoded = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
-    if decoded is None or "\0" in (text := str(decoded).rstrip("\0\x1a")):
+    text, encoding = decoded(path.read_bytes())
+    if "\0" in text:
         raise InputError(f"{path} is not text. Save it as CSV (UTF-8) or as .xlsx.")
     text = normalize("NFC", text)
     declared = re.match(r'"?sep=(.)"?[,;]*(?=[\r\n])', text)
     text = text[declared.end() :] if declared else text
-    separator = declared[1] if declared else max(_SEPARATORS, key=lambda s: _fit_of(s, text))
+    sample = [line for line in text[:100_000].splitlines() if line.strip(" " + SEPARATORS)]
+    separator = declared[1] if declared else separator_of("\n".join(sample[:ROWS_SAMPLED])) or ","
     if '"' in text:
         text = re.sub(rf'" +(?=[{re.escape(separator)}\r\n]|$)', '"', text)
     rows: list[list[str]] = []
+    lines = io.StringIO(text, newline="")
     try:
-        rows.extend(_split(text, separator, strict=True))
+        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
+            rows.append(list(map(str.strip, row)))
     except csv.Error as error:
         raise InputError(
             f"{path}, row {len(rows) + 1}: {error}. Check that every quotation mark is closed."
         ) from error
-    return Cells(path, *without_empty_rows(rows), separator, decoded.encoding)
-
-
-def _split(text: str, separator: str, *, strict: bool) -> Iterator[list[str]]:
-    lines = io.StringIO(text, newline="")
-    for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict):
-        yield list(map(str.strip, row))
-
-
-def _fit_of(separator: str, text: str) -> int:
-    """Lines that the separator splits, less those that still seem to need splitting."""
-    others = re.compile(f"[{_SEPARATORS.replace(separator, '')}]")
-    lines = islice(filter(any, _split(text[:100_000], separator, strict=False)), ROWS_SAMPLED)
-    rows = list(lines)
-    if all(len(row) == 1 for row in rows):
-        return -2 * ROWS_SAMPLED + (separator == ",")
-    return sum(
-        (len(row) > 1) - any(others.search(cell) and not is_number(cell) for cell in row[:50])
-        for row in rows
-    )
+    return Cells(path, *without_empty_rows(rows), separator, encoding)
 
 
 def without_empty_rows(rows: list[list[str]]) -> tuple[list[list[str]], list[int]]:

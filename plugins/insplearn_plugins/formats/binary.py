@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from insplearn.sheets import decoded
 from insplearn_plugins.formats.building import damaged
 
 __all__ = ["array_at", "check_within", "fields_at", "read_bytes", "text_of"]
@@ -34,5 +35,5 @@ def array_at(data: bytes, offset: int, dtype: str, count: int) -> NDArray[Any]:
 
 
 def text_of(field: bytes) -> str:
-    """A field of Windows text that ends at its first NUL, on one line."""
-    return " ".join(field.partition(b"\0")[0].decode("cp1252", errors="replace").split())
+    """A field of text that ends at its first NUL, on one line."""
+    return " ".join(decoded(field.partition(b"\0")[0])[0].split())

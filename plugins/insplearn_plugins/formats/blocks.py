@@ -19,6 +19,7 @@ __all__ = ["Block", "first_block"]
 
 _NUMERALS = b"0123456789+-.eE \r"
 _PROOF_OF_COMMA = re.compile(rb",(?!\d{3}(?!\d))|(?<!\d)0?,|\d{4},")
+_EMPTY_CELL = re.compile(rb",[ \r]*+(?=,)")
 _BYTES_AT_ONCE = 2**18
 
 
@@ -79,6 +80,10 @@ def _packed(lines: bytes) -> bytes:
     listed = lines[:-1].replace(b"\n", b",")
     try:
         numbers = from_json(b"[%s]" % listed)
-    except ValueError:  # Empty cells, and spellings that JSON forbids: +1, .5, 1. and 007.
-        numbers = [float(cell.strip() or "nan") for cell in listed.split(b",")]
+    except ValueError:
+        listed = _EMPTY_CELL.sub(b",NaN", b",%s," % listed)[1:-1]
+        try:
+            numbers = from_json(b"[%s]" % listed)
+        except ValueError:  # Spellings that JSON forbids: +1, .5, 1. and 007.
+            numbers = list(map(float, listed.split(b",")))
     return struct.Struct(f"{len(numbers)}d").pack(*numbers)

@@ -16,6 +16,7 @@ from insplearn_plugins.formats.building import (
     even_axis,
 )
 from insplearn_plugins.formats.labels import XAxis
+from insplearn_plugins.formats.text import read_text
 
 __all__ = ["modality_and_axis", "read"]
 
@@ -47,7 +48,7 @@ _MODALITIES = {
 
 
 def read(path: Path) -> list[Spectrum]:
-    blocks = list(_blocks(path.read_text(encoding="utf-8-sig", errors="replace")))
+    blocks = list(_blocks(read_text(path).replace("\r\n", "\n")))
     tables = [block for block in blocks if "XYDATA" in block or "XYPOINTS" in block]
     if not tables:
         raise InputError(

@@ -9,7 +9,7 @@ from itertools import groupby
 import numpy as np
 
 from insplearn import InputError
-from insplearn.data import Array
+from insplearn.data import Array, split_positions
 from insplearn.sheets import Cells, decimal_marks, is_blank, parse_number
 from insplearn_plugins.formats import labels
 from insplearn_plugins.formats.thousands import mark_by_continuity, open_mark, settle_marks
@@ -24,7 +24,6 @@ __all__ = [
 
 _MAX_CELLS = 100_000_000
 _MISSING = frozenset({"-", "--", "#nan", "-nan", "none"})
-_POSITION = re.compile(r"(?:x|wl|nm)?_?([-+]?\d[\d.,]*(?:e[-+]?\d+)?)[ _]?(nm|ev|cm-1|1/cm)?", re.I)
 _PLAIN = re.compile(r"-?\d+(?:[.,]\d+)?")
 _SPLIT_THOUSANDS = re.compile(r"(?<![\w.])[1-9]\d{0,2},0\d\d(?!\d)")
 _INTEGER = re.compile(r"[-+]?\d+(?:[eE][-+]?\d+)?")
@@ -56,11 +55,11 @@ def number_in(text: str) -> float | None:
 def positions_in(heading: list[str]) -> Array:
     """The numbers that a row of headings ends with, such as 400, 401 nm or X402."""
     texts, numbers = [], []
-    for cell in reversed(heading):
-        found = _POSITION.fullmatch(cell)
-        if not found or (number := number_in(found[1])) is None:
+    for found in split_positions(reversed(heading)):
+        prefix, text, _ = found or ("", "", "")
+        if prefix.lower() not in ("", "x", "wl", "nm") or (number := number_in(text)) is None:
             break
-        texts.append(found[1])
+        texts.append(text)
         numbers.append(number)
     if (mark := open_mark(texts)) and (decimal := mark_by_continuity(texts, mark)):
         return np.array([parse_number(text, decimal) for text in texts[::-1]], dtype=float)
@@ -101,6 +100,7 @@ def _is_data(row: list[str]) -> bool:
     if _PLAIN.fullmatch(filled[0]) and _PLAIN.fullmatch(filled[1]):
         return True
     ends = filled if len(filled) <= 8 else filled[:4] + filled[-4:]
+    ends = [cell for cell in ends if cell[-1] != ","]  # As in the title "Run 12, 3 May".
     return sum(_is_number(cell) or _is_missing(cell) for cell in ends) >= 2
 
 

@@ -5,14 +5,13 @@ A block of nothing but numbers is parsed at once. Any other goes cell by cell.
 
 import csv
 import re
-from collections import Counter
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from insplearn import InputError
-from insplearn.sheets import Cells
+from insplearn.sheets import Cells, decoded, separator_of
 from insplearn_plugins.formats.binary import read_bytes
 from insplearn_plugins.formats.blocks import first_block
 from insplearn_plugins.formats.building import damaged
@@ -26,20 +25,14 @@ from insplearn_plugins.formats.thousands import assumed_of_block
 
 __all__ = ["header_value", "read_text", "table_in_text", "tables_in_text"]
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 _SPACES, _COMMA_AND_SPACE = " ", ", "
 _ANY_MARK = r"[-+−]?+[\d.]++(?:,\d++)?+(?:[eE][-+]?\d++)?+"
 _ANY_GROUPING = rf"(?:-?[1-9]\d{{0,2}}(?:,\d{{3}})++(?:\.\d++)?+|{_ANY_MARK})"
-# The first pattern that a line shows is its vote.
-_SEPARATORS = {
-    "\t": re.compile(r"\d *+\t[ \t]*+[-+−]?[.,]?\d"),
-    ";": re.compile(r"\d *+;[ \t;]*+[-+−]?[.,]?\d"),
-    "|": re.compile(r"\d *+\|[ |]*+[-+−]?[.,]?\d"),
-    _COMMA_AND_SPACE: re.compile(rf"^(?=[^.]*\d,\d[^.]*$) *+{_ANY_MARK}(?:, ++{_ANY_MARK})++ *$"),
-    _SPACES: re.compile(rf"^ *+{_ANY_GROUPING} ++{_ANY_GROUPING}(?: |$)"),
-    ",": re.compile(r"\d *+,[ \t,]*+[-+−]?\.?\d"),
-}
-_LABELLED_WITH_SPACES = re.compile(rf" {_ANY_MARK} ++{_ANY_MARK} *$")
+_TWO_NUMBERS = re.compile(
+    r'\d[ "]*+[\t;|,][ \t;|,"]*+[-+−]?[.,]?\d'
+    rf'|^(?:"[^"]*+" )?[ "]*+{_ANY_GROUPING}"? ++"?{_ANY_GROUPING}"?(?:\s|$)'
+    rf'| "?{_ANY_MARK}"? ++"?{_ANY_MARK}"?\s*$'
+)
 _WORD = re.compile(r'"[^"]*+"|\S++(?: ?[(\[][^)\]]{0,20}[)\]]| / ?\S++)?')
 _STARTS_WITH_NUMBER = re.compile(r'\n[ "]*+[-+−]?\.?\d[\d.eE+-]*+(?:[\s",;|]|$)', re.M)
 _STARTS_AFTER_EMPTY_CELLS = re.compile(r'\n[\t,;|][ \t",;|]*+[-+−]?\.?\d')
@@ -47,16 +40,8 @@ _STARTS_AFTER_EMPTY_CELLS = re.compile(r'\n[\t,;|][ \t",;|]*+[-+−]?\.?\d')
 
 def read_text(path: Path) -> str:
     """A file's text, whose lines end in "\\n" or "\\r\\n"."""
-    data = read_bytes(path)
-    text = (data.decode() if data.isascii() else _decoded(data)).rstrip("\0\x1a")
+    text, _ = decoded(read_bytes(path))
     return text if "\n" in text else text.replace("\r", "\n")
-
-
-def _decoded(data: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    readings = from_bytes(data, steps=1, chunk_size=64, threshold=np.inf, cp_isolation=_ENCODINGS)
-    return str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
 
 
 def header_value(text: str, key: str) -> str:
@@ -74,11 +59,12 @@ def tables_in_text(path: Path, text: str, start: int = 0) -> list[NumberTable]:
     """The tables from the position `start` on. There is at least one."""
     above, text = text[:start], text[start:]
     middle = text.rfind("\n", 0, len(text) // 2) + 1
-    separator = _vote(text[middle : middle + 200].partition("\n")[0])
+    separator = _separator_in([text[middle : middle + 200].partition("\n")[0]])
     plain = _plain_table(text, separator)
-    if plain is None and (commonest := _separator_of(text)) != separator:
-        separator = commonest
-        plain = _plain_table(text, separator)
+    if plain is None:
+        lines = text.split("\n")
+        if (commonest := _separator_in(lines[:: len(lines) // 100 + 1])) != separator:
+            separator, plain = commonest, _plain_table(text, commonest)
     tables = []
     if separator:
         first_line = above.count("\n") + 1
@@ -92,20 +78,13 @@ def tables_in_text(path: Path, text: str, start: int = 0) -> list[NumberTable]:
     return tables
 
 
-def _separator_of(text: str) -> str | None:
-    lines = text.split("\n")
-    votes = [vote for line in lines[:: len(lines) // 100 + 1] if (vote := _vote(line[:200]))]
-    return max(dict.fromkeys(votes[::-1]), key=Counter(votes).__getitem__, default=None)
-
-
-def _vote(line: str) -> str | None:
-    line = line.rstrip("\r")
-    if '"' in line:
-        line = re.sub(r'"[^"]*"', lambda cell: "0" if cell[0][-2].isdigit() else "t", line)
-    for separator, pattern in _SEPARATORS.items():
-        if separator[0] in line and pattern.search(line):
-            return separator
-    return _SPACES if " " in line and _LABELLED_WITH_SPACES.search(line) else None
+def _separator_in(lines: list[str]) -> str | None:
+    """Only lines of numbers count, since a vendor's header may be longer than its table."""
+    sample = "\n".join(filter(_TWO_NUMBERS.search, (line[:200] for line in lines)))
+    separator = separator_of(sample, of_numbers=True)
+    if separator == _COMMA_AND_SPACE and not re.search(r"(?m)^[^.\n]*\d,\d[^.\n]*$", sample):
+        return ","
+    return separator
 
 
 def _check_last_line(text: str, separator: str, first_line: int) -> None:

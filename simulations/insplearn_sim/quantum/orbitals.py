@@ -86,10 +86,6 @@ class Orbitals:
     def frontier(self) -> Array:
         return self.coefficients[:, frontier_indices(self.occupied, len(self.levels_ev))]
 
-    @property
-    def frontier_levels_ev(self) -> Array:
-        return self.levels_ev[frontier_indices(self.occupied, len(self.levels_ev))]
-
 
 def _basis_rotation(mol: Any, rotation: Array) -> Any:
     """Fitted to spherical harmonics at sample directions, as Euler angles have singular points."""

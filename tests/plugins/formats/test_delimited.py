@@ -51,6 +51,8 @@ SAVED = {
     "old mac": CLEAN.replace("\n", "\r"),
     "no last line break": CLEAN.rstrip(),
     "title": "Run 12, 3 May\nRange,400,406\nScans,20\n\n" + CLEAN,
+    "title with commas": "Range,400,406\n" + HEADER + table("{}, {}").replace(".", ","),
+    "other separators in remarks": "nm,Abs,remark\n" + table("{},{},fine; a|b"),
     "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "empty rows": CLEAN.replace("\n", "\n,\n\n"),
     "empty columns": "," + CLEAN.replace("\n", ",,\n,"),

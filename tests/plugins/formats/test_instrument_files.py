@@ -14,7 +14,7 @@ ABSENT = pytest.param(None, marks=pytest.mark.skip(reason="there is no ../shared
 ROWS = list(csv.DictReader(MANIFEST.read_text().splitlines())) if MANIFEST.exists() else [ABSENT]
 QUANTITIES = {"counts": "intensity", "": None}
 
-every_file = pytest.mark.parametrize("row", ROWS, ids=lambda row: row["file"][:40])
+every_file = pytest.mark.parametrize("row", ROWS, ids=lambda row: row and row["file"][:40])
 
 
 @every_file
