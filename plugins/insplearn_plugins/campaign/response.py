@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from insplearn import InputError
-from insplearn.data import Array
+from insplearn.data import Array, suits_logarithm
 from insplearn_plugins.campaign.goals import Goal
 from insplearn_plugins.campaign.history import History
 from insplearn_plugins.campaign.space import Space
@@ -17,7 +17,6 @@ from insplearn_plugins.campaign.surrogate import Kernel, Posterior
 TargetScale: TypeAlias = Literal["auto", "linear", "log"]
 
 COVERAGE = 0.9
-_LOG_SPAN = 100
 # A search picks where the model is weakest. In simulations, bounds needed this much more room.
 _SELECTION_ALLOWANCE = 1.25
 # An estimate that explains less of the target's variance than this says nothing of its film.
@@ -38,9 +37,7 @@ class Scale:
         is_positive = y.min() > 0 and (goal.value is None or goal.value > 0)
         if wanted == "log" and not is_positive:
             raise InputError("--target-scale log needs results, and a goal, above 0.")
-        low, middle, high = np.quantile(y, [0.05, 0.5, 0.95])
-        spans_decades = is_positive and high >= _LOG_SPAN * low and middle < high / 10
-        is_log = bool(spans_decades) if wanted == "auto" else wanted == "log"
+        is_log = bool(is_positive and suits_logarithm(y)) if wanted == "auto" else wanted == "log"
         values = np.log(y) if is_log else y
         return cls(is_log, float(values.mean()), float(values.std(ddof=1)))
 
