@@ -1,5 +1,6 @@
 """The first step of every recipe: the named columns, checked and put in fixed terms."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from numbers import Real
@@ -17,12 +18,13 @@ from insplearn.data.folds import inner_groups
 from insplearn.data.spectrum import Array, Spectrum
 from insplearn.grid import Grid
 from insplearn.runtime.errors import InputError, choose, listing
-from insplearn.sheets.columns import Column, read_series
+from insplearn.sheets.columns import Column, guesses_about, read_series
 from insplearn.sheets.measures import UnitError, convert, is_same_unit, split_title
 
 GROUP_COLUMN = "(group)"
 SIMULATED_COLUMN = "(simulated)"
 MAX_CATEGORIES = 100
+_ATTACHED_WORD = re.compile(r"(?<=\d)(?=[^\W\d]+$)")
 
 
 class Inputs(TransformerMixin, BaseEstimator):
@@ -68,7 +70,7 @@ class Inputs(TransformerMixin, BaseEstimator):
         return table
 
     def transform(self, X: pd.DataFrame) -> Dataset:
-        data = as_dataset(X)
+        data = self._as_in_training(X)
         columns: dict[str, Any] = {}
         for channel, column in self.channel_columns(data).items():
             columns[channel] = [self.conventions_[channel].apply(s) for s in _spectra(data, column)]
@@ -80,6 +82,8 @@ class Inputs(TransformerMixin, BaseEstimator):
             column = _condition_column(data, name)
             if not categories:
                 columns[name] = numbers_in(data, column, unit=self._unit(name))
+                if name in self.units_ and not self._unit(name) and unit_of(data, column):
+                    raise _unknown_unit(data, column)
                 continue
             labels = np.array([label.casefold() for label in _labels(data, column)])
             for category in categories:
@@ -89,23 +93,40 @@ class Inputs(TransformerMixin, BaseEstimator):
         }
         return Dataset(columns, index=data.index, roles=roles)
 
-    def assumptions_for(self, data: pd.DataFrame) -> list[Assumption]:
-        """Which conditions of `data` are converted, or taken to be in the model's unit."""
-        table, found = as_dataset(data), []
+    def assumptions_for(
+        self, data: pd.DataFrame, training: Dataset | None = None
+    ) -> list[Assumption]:
+        """Which conditions of `data` are converted, or taken to be in the model's unit.
+
+        It stops where a guess does not fit the conditions of `training`.
+        """
+        table, found = self._as_in_training(data), []
         for name in (name for name, labels in self.categories_.items() if not labels):
-            read = _read(table, _condition_column(table, name))
-            wanted, message = self._unit(name), ""
+            column = _condition_column(table, name)
+            read, wanted, message = _read(table, column), self._unit(name), ""
+            if training is not None:
+                _check_against(numbers_or_nan(training, name), table, column, wanted)
             if wanted and not read.unit:
                 message = f"states no unit, and was taken to be in {wanted}, as in training"
             elif read.unit and not wanted:
-                message = (
-                    f"is in {read.unit}. The model knows no unit for it, so check that it fits"
-                )
+                message = f"is in {read.unit}, and the training values were taken to be so too"
             elif read.unit and wanted and not is_same_unit(read.unit, wanted):
                 message = f"was converted from {read.unit} to {wanted}, as in training"
             found += read.assumptions
             found += [Assumption("unit", f'The condition "{name}" {message}.')] if message else []
         return found
+
+    def _as_in_training(self, frame: pd.DataFrame) -> Dataset:
+        """Release 0.2.0 read a column of 2B, 4B and 6B as numbers, and its models expect that."""
+        data = as_dataset(frame)
+        for name, labels in self.categories_.items():
+            if not labels and name not in self.units_:
+                column, data = _condition_column(data, name), data.copy()
+                data[column] = [
+                    _ATTACHED_WORD.sub(" ", cell) if type(cell) is str else cell
+                    for cell in data[column]
+                ]
+        return data
 
     def _unit(self, condition: str) -> str | None:
         return self.units_.get(condition) or split_title(str(condition))[1]
@@ -178,6 +199,34 @@ def unit_of(data: Dataset, column: str) -> str | None:
 def _read(data: Dataset, column: str) -> Column:
     unit = data.provenance.get("units", {}).get(column) or split_title(str(column))[1]
     return read_series(data[column], data.provenance.get("location", "The data"), unit)
+
+
+def _check_against(trained: Array, data: Dataset, column: str, unit: str | None) -> None:
+    """Release 0.2.0 dropped a unit that all cells shared, so its models are judged by range."""
+    read = _read(data, column)
+    guesses = guesses_about(column, [*data.assumptions, *read.assumptions])
+    values, low, high = _floats(read), np.nanmin(trained), np.nanmax(trained)
+    is_outside = (values < low) | (values > high)
+    if read.unit and not unit and ("unit" in guesses or is_outside.any()):
+        raise _unknown_unit(data, column)
+    is_converted = read.unit and unit and not is_same_unit(read.unit, unit)
+    is_thousands = is_outside & (low / 2 <= 1000 * values) & (1000 * values <= 2 * high)
+    if "number" in guesses and not is_converted and (is_thousands & (values < low / 5)).any():
+        value = values[is_thousands][0]
+        raise InputError(
+            f'{data.provenance.get("location", "The data")}, column "{column}": {value:g} may mean '
+            f"{1000 * value:g}, as the model was trained on {low:g} to {high:g}. Name the decimal "
+            "mark with --decimal point or --decimal comma."
+        )
+
+
+def _unknown_unit(data: Dataset, column: str) -> InputError:
+    unit = unit_of(data, column)
+    return InputError(
+        f'{data.provenance.get("location", "The data")}, column "{column}": it is in {unit}, but '
+        "the model knows no unit for it. Give plain numbers on the scale of the training sheet, "
+        'or fit again with the unit in the title, as in "time (min)".'
+    )
 
 
 def _floats(read: Column) -> Array:

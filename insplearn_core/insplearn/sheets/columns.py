@@ -3,16 +3,25 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from numbers import Real
 from statistics import median
 from typing import TYPE_CHECKING, NoReturn, Self
 
-from insplearn.data.assumptions import Assumption
+from insplearn.data.assumptions import Assumption, AssumptionKind
 from insplearn.runtime.errors import InputError, listing
 from insplearn.sheets.measures import MAX_UNIT_LENGTH, UnitError, convert, is_same_unit, is_unit
-from insplearn.sheets.notation import DoubtError, Notation, StoredNumber, is_blank, is_number
+from insplearn.sheets.notation import (
+    NEAR,
+    DoubtError,
+    Notation,
+    StoredNumber,
+    is_blank,
+    is_number,
+    plain_block,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,9 +31,10 @@ _QUANTITY = re.compile(
     r"([+−–-]?[.,]?\d(?:[\d.,'’]|\s(?=\d{3}))*(?:[eE][+-]?\d+)?)(\s*)((?:[^\W\d_]|[%°˚℃]|1?/[^\W\d]).*)"
 )
 _DIGIT_AND_UNIT = re.compile(r"\d[^\d.,\0]")
+_MAY_BE_NUMBER = re.compile(r"(?mi)^[^a-df-z\n]+$")
 _CODE = re.compile(r"\d+[A-Za-z]\d*")
 _UNITS_OF_ONE_LETTER = ({"s", "m", "h", "d"}, {"C", "K"})
-_NEAR = 5  # Under the root of 100, so that one value cannot be near both a fraction and a percent.
+_LARGEST_FRACTION = 2
 
 
 class UnclearCell(str):
@@ -86,6 +96,10 @@ def read_column(
 
     A doubt is left in the cells, so that it stops only what uses this column.
     """
+    if set(map(type, texts)) == {str}:  # A workbook's numbers may carry units.
+        with suppress(ValueError):
+            block, mark = plain_block([texts])
+            return Column([*block.reshape(len(texts)).tolist()], unit, mark=mark)
     try:
         return _read(texts, name, unit, notation)
     except DoubtError as doubt:
@@ -95,8 +109,15 @@ def read_column(
         return Column(list(cells), assumptions=[note])
 
 
+def guesses_about(name: str, assumptions: Iterable[Assumption]) -> set[AssumptionKind]:
+    """The kinds of guess that `read_column` made in the column `name`."""
+    return {each.kind for each in assumptions if each.message.startswith(f'In "{name}", ')}
+
+
 def _read(texts: Sequence[str], name: str, unit: str | None, notation: Notation) -> Column:
     bare, suffixes = _without_units(texts)
+    if not _MAY_BE_NUMBER.search("\n".join(filter(None, bare))) and not all(map(is_blank, texts)):
+        return Column([text or math.nan for text in texts])
     numbers, mark, remark = notation.read(bare)
     column = Column([], unit if numbers.count(None) < len(numbers) or not any(texts) else None)
     column.mark = mark
@@ -140,14 +161,14 @@ def _are_quantities(typed: list[re.Match[str]], texts: Sequence[str]) -> bool:
     filled = [text for text in texts if not is_blank(text)]
     first = typed[0][3]
     if len(typed) == len(filled) and all(is_same_unit(first, unit) for unit in units):
-        is_word = not re.search(r"\s" if typed[0][2] else r"[\s\d]", first)
+        # Any word serves as a unit if it stands apart, as in "3 layers" but not in "4PACz".
+        is_word = " " not in first and any(found[2] for found in typed)
         return is_unit(first) or (is_word and (len(units) == 1 or len(first) > 1))
     is_coded = all(_CODE.fullmatch(found[0]) for found in typed)
     if is_coded and not any(units.keys() <= letters for letters in _UNITS_OF_ONE_LETTER):
         return False
     known = sum(count for unit, count in units.items() if is_unit(unit))
-    numeric = len(typed) + sum(map(is_number, filled))
-    return 2 * known >= len(typed) and 2 * numeric >= len(filled)
+    return 2 * known >= len(typed) and 2 * (len(typed) + sum(map(is_number, filled))) >= len(filled)
 
 
 def _to_one_unit(
@@ -179,16 +200,14 @@ def _to_one_unit(
     if not loose or (stated and not is_percent):
         return
     sizes = [abs(number) for each in places.values() for at in each if (number := numbers[at])]
-    scales = [
-        scale
-        for scale in ([1, 100] if is_percent else [1])
-        if min(sizes, default=0) / _NEAR <= scale * median(loose) <= max(sizes, default=0) * _NEAR
-    ]
-    if is_percent and max(loose) > _NEAR:
-        scales = [1]
-    if len(scales) != 1 or others or (len(loose) > len(sizes) and not is_percent):
+    if is_percent:
+        scales = _percent_scales(loose, sizes, is_stated=bool(stated))
+    else:
+        scales = [1] if _is_near(median(loose), sizes) and len(loose) <= len(sizes) else []
+    if len(scales) != 1 or others:
+        example = min(loose) if is_percent else loose[0]
         raise DoubtError(
-            f"some cells are in {listing(places)}, but {loose[0]:g} has no unit. Give every cell "
+            f"some cells are in {listing(places)}, but {example:g} has no unit. Give every cell "
             "its unit, or write them all alike and name the unit in the title."
         )
     for at in plain:
@@ -196,3 +215,19 @@ def _to_one_unit(
     how = f"to be in {unit}" if scales == [1] else "as fractions, and converted to %"
     message = f'In "{name}", numbers without a unit, such as {loose[0]:g}, were taken {how}.'
     column.assumptions.append(Assumption("unit", message))
+
+
+def _percent_scales(loose: list[float], percents: list[float], *, is_stated: bool) -> list[int]:
+    """The factors that could turn all these plain numbers into percents like those beside them."""
+    small = [number for number in loose if number <= _LARGEST_FRACTION]
+    if not small:
+        return [1]
+    percents = percents + [number for number in loose if number > _LARGEST_FRACTION]
+    scales = [scale for scale in (1, 100) if _is_near(scale * median(small), percents)]
+    if is_stated or len(small) < len(loose):  # The title, or a plain 68, speaks for percents.
+        return [] if scales == [100] else [1]
+    return scales
+
+
+def _is_near(number: float, sizes: list[float]) -> bool:
+    return min(sizes, default=0) / NEAR <= number <= max(sizes, default=0) * NEAR

@@ -44,9 +44,11 @@ _SYMBOL_OF = {word: symbol for symbol, words in _SPELLINGS.items() for word in w
 _SHARES = {"by_weight", "by_volume", "by_amount", "by_atom", "per_volume"}
 _OWN_DIMENSIONS = {*_SHARES, "turn_rate", "per_square", "arbitrary"}
 _SYMBOL = re.compile(
-    r"[pnumcdhkMG]?(?:m|s|g|[lL]|mol|M|S|V|A|W|J|N|K|Pa|Hz|eV|bar|ohm|torr|Da|cal|P)"
+    r"[pnumcdhk]?(?:m|s|g|L|mol|M|A|K|torr|P)|[pnumcdhkMG]?(?:S|V|W|J|N|Pa|Hz|eV|bar|ohm|Da|cal)"
     r"|ppm|ppb|atm|psi|sccm|rad|inch|equiv|eq"
 )
+# No lab means megalitres by ML, or square hours by H2.
+_NO_SYMBOL = re.compile(r"\b(?:[MG](?:[msglLMA]|mol)\b|[HN]2)")
 _FACTOR = re.compile(r"([^\W\d]+%?|[°%][^\W\d]*|□)(?:\^?(-1|-?[2-4]))?(?:[ *·⋅.]+|$|(?<=\d))")
 _REWRITES = [
     (re.compile(pattern), replacement)
@@ -64,10 +66,17 @@ _REWRITES = [
         r"Vs\b": "V s",
         r"^1 ?/": "/",
         r"μ": "u",
+        r"\b([pnumcd]?)l\b": r"\1L",
         r"−": "-",
     }.items()
 ]
 _TITLE = re.compile(r"(.+?)\s*(?:[(（](.+)[)）]|\[(.+)\]|\s(?:/|in)\s(.+)|,\s(.+))")
+# After an underscore, a short word is a unit only if the name calls for it: not in T_g or R_min.
+_SHORT_WORD = re.compile(r"(?i).|min|au|eq|rad|sq")
+_CALLS_FOR_IT = re.compile(
+    r"(?:(?:^t|(?i:time|duration|delay|zeit|dauer))_(?:s|min|h|d)"
+    r"|(?:^T|(?i:temp|temperature?))_[CFK]|(?i:conc|concentration)_M|(?i:mass|weight)_g)$"
+)
 
 Factors = tuple[tuple[str, int], ...]
 
@@ -79,6 +88,9 @@ class UnitError(InputError):
 def is_unit(text: str) -> bool:
     """Whether this is a unit that labs use. The answer needs no Pint."""
     factors = _factors(text)
+    above = [symbol for symbol, power in factors if power > 0]
+    if len(above) > 1 and not _SHARES.union(["percent"]).isdisjoint(above):
+        return False  # "5% C" is a share of carbon.
     return bool(factors) and all(s in _SPELLINGS or _SYMBOL.fullmatch(s) for s, _ in factors)
 
 
@@ -87,14 +99,22 @@ def is_same_unit(first: str, second: str) -> bool:
     a, b = _factors(first), _factors(second)
     if not (is_unit(first) or is_unit(second)):
         return first.casefold().removesuffix("s") == second.casefold().removesuffix("s")
+    if not (is_unit(first) and is_unit(second)):
+        return first.casefold() == second.casefold()
     return a == b or any({a, b} == {(("percent", 1),), ((share, 1),)} for share in _SHARES)
 
 
 def split_title(title: str) -> tuple[str, str | None]:
-    """A column's name and unit, from "time (min)", "time [min]" or "time / min"."""
-    found = _TITLE.fullmatch(title) if len(title) < 200 else None
-    unit = found[found.lastindex or 0].strip() if found else ""
-    return (found[1], unit) if found and is_unit(unit) else (title, None)
+    """A column's name and unit, from "time (min)", "time [min]", "time / min" or "time_min"."""
+    if len(title) < 200 and (found := _TITLE.fullmatch(title)):
+        name, unit = found[1], found[found.lastindex or 0].strip()
+    else:
+        name, _, unit = title.rpartition("_")
+        before = name.rpartition("_")[2]
+        is_compound = before != name and (before == "per" or is_unit(before))  # sigma_S_cm
+        if is_compound or (_SHORT_WORD.fullmatch(unit) and not _CALLS_FOR_IT.search(title)):
+            return title, None
+    return (name, unit) if name and is_unit(unit) else (title, None)
 
 
 def convert(values: ArrayLike, source: str, target: str) -> NDArray[np.float64]:
@@ -102,6 +122,8 @@ def convert(values: ArrayLike, source: str, target: str) -> NDArray[np.float64]:
     numbers = np.asarray(values, dtype=float)
     if is_same_unit(source, target):
         return numbers
+    if source.casefold() == target.casefold():
+        raise UnitError(f"{source} cannot be converted to {target}, of which it may be a misprint")
     from pint import PintError
 
     try:
@@ -121,6 +143,8 @@ def _factors(text: str) -> Factors:
     text = normalize("NFKC", text.replace("º", "°").replace("˚", "°"))
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
+    if _NO_SYMBOL.search(text):
+        return ()
     factors = []
     for place, part in enumerate(map(str.strip, text.split("/"))):
         if _FACTOR.sub("", part):

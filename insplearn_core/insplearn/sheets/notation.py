@@ -6,6 +6,9 @@ from collections.abc import Iterable, Sequence
 from statistics import median
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from insplearn.runtime.errors import InputError
 
 _BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})
@@ -23,6 +26,7 @@ _TYPOGRAPHY = str.maketrans("−–\u00a0\u202f\u2009’．－０１２３４５
 _MARKS = {".": ".", "point": ".", "dot": ".", ",": ",", "comma": ","}
 _HALFWAY = math.sqrt(1000)  # Between the two readings of 1.000, on a log scale.
 _SEVERAL = 3
+NEAR = 5  # Under the root of 100, so that one value cannot be near both a fraction and a percent.
 
 
 class StoredNumber(str):
@@ -86,6 +90,25 @@ def decimal_marks(texts: Iterable[str]) -> set[str]:
     return marks
 
 
+def plain_block(rows: Sequence[Sequence[str]]) -> tuple[NDArray[np.float64], str | None]:
+    """Numbers with one mark, which is sure to be the decimal one. Any others raise `ValueError`."""
+    lines = ["\n".join(row) for row in rows]
+    point, comma, underscore = (any(sign in line for line in lines) for sign in ".,_")
+    mark = "," if comma else "." if point else ""
+    proofs = (mark in text and not has_two_readings(text) for row in rows for text in row)
+    if underscore or (point and comma) or (mark and not any(proofs)):
+        raise ValueError
+    if comma:
+        rows = [line.replace(",", ".").split("\n") for line in lines]
+    try:
+        block = np.array(rows, dtype=float)
+    except ValueError:
+        block = np.array([[text or "nan" for text in row] for row in rows], dtype=float)
+    if np.isinf(block).any():
+        raise ValueError
+    return block, mark or None
+
+
 class Notation:
     """What a file says about its decimal mark: by an option, its other cells, and its separator."""
 
@@ -130,9 +153,16 @@ class Notation:
             mark = sign if is_decimal else ".,".replace(sign, "")
             for at in places:
                 values[at] = parse_number(texts[at], mark)
-            is_plain = is_decimal and (sign == "." or sign in own | self.proven)
-            if not (is_plain or self.decimal):
-                remark = f'"{cells[0]}" was read as {values[places[0]]:g}'
+            number = values[places[0]] or 0
+            # Thousands are mostly round, and lie above the whole numbers beside them.
+            is_round = (any if sizes else all)(cell.endswith("0") for cell in cells)
+            least = min(abs(values[at] or 0) for at in places)
+            is_suspect = sign == "," or (
+                is_round and max(sizes, default=math.inf) > _HALFWAY * least
+            )
+            if not (self.decimal or (is_decimal and (not is_suspect or sign in own | self.proven))):
+                other = f", not as {1000 * number:g}" if is_decimal else ""
+                remark = f'"{cells[0]}" was read as {number:g}{other}'
         return Numbers(values, mark, remark)
 
     def _is_decimal(self, sign: str, cells: list[str], sizes: list[float], own: set[str]) -> bool:
@@ -147,8 +177,11 @@ class Notation:
         small = [abs(parse_number(cell, sign) or 0) for cell in cells]
         may_group = max(sizes, default=0) > _HALFWAY * min(small)
         must_group = bool(sizes) and median(sizes) > _HALFWAY * median(small)
-        is_padded = any(cell.endswith("0") for cell in cells)
         is_many = len(cells) >= _SEVERAL
+        zeros = sum(cell.endswith("0") for cell in cells)
+        # One in ten measured numbers ends in a zero, and a whole one may be typed among them.
+        is_among = is_many and 0 < max(sizes, default=0) <= NEAR * max(small)
+        is_padded = zeros > (len(cells) / 2 if is_among else 0)
         proven = own or self.proven
         is_usual = sign == ("," if self.separator == ";" else ".")
         if proven and sign not in proven:

@@ -3,9 +3,10 @@
 import math
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -45,16 +46,24 @@ _LABELS = {
     ),
     "spread": (
         "st(?:d|andard)? ?dev(?:iation)?(?: ?[sp])?|st(?:d|andard) ?err(?:or)?|variance"
-        "|standardabweichung|stabw|[eé]cart type",
-        "s ?d|std|sem?|rsd|cv|var|sigma",
+        "|standardabweichung|stabw|[eé]cart type|s ?d|rsd",
+        "std|sem?|cv|var|sigma|err(?:or)?|fehler",
     ),
     "extreme": ("minimum|maximum", "min|max|range"),
 }
 _SURE = "|".join(sure for sure, _ in _LABELS.values())
-_ANY = "|".join(f"(?P<{kind}>{sure}|{unsure})" for kind, (sure, unsure) in _LABELS.items())
-_HAS_LABEL = re.compile(rf"\b(?:{_ANY})\b")
-_IS_LABEL = re.compile(rf"(?:{_ANY})(?: sd| std| sem?| {_SURE})?(?: n \d+)?")
-_IS_SURE = re.compile(_SURE)
+_ANY = "|".join(f"{sure}|{unsure}" for sure, unsure in _LABELS.values())
+# These have no one formula, so only the summary above them marks them.
+_COMPANIONS = (
+    r"n \d+|\d+(?: \d+)? ?(?:sd|s|sem?|σ|sigma)|upper|lower|lo[dq]"
+    r"|(?:\d\d ?)?(?:ci|confidence(?: interval)?)(?: ?\d\d)?"
+)
+_HAS_LABEL = re.compile(
+    r"\b(?:" + "|".join(f"(?P<{kind}>{'|'.join(each)})" for kind, each in _LABELS.items()) + r")\b"
+)
+_IS_LABEL = re.compile(rf"(?:(?:{_COMPANIONS}|{_ANY})(?: |$)){{1,4}}")
+_IS_SURE = re.compile(rf"(?:{_SURE})\b")
+_REPLICATE = re.compile(r" ?(?:\d+|[a-z])$")
 _QUANTILE = re.compile(r"(?i)\d\d ?%|q[123]|iqr")
 _LEADING_NUMBER = re.compile(r"([+−-]?\d[\d.,]*(?:[eE][+-]?\d+)?)(?:$|[\s±%°+(])")
 _DIGITS = re.compile(r"\d+")
@@ -63,12 +72,7 @@ _COLUMNS_TESTED = 24
 _SPECTRAL_COLUMNS_TESTED = 6
 _MOST_CANDIDATES = 2000
 _FEWEST_ROWS = 3
-
-
-def is_summary_label(text: str) -> bool:
-    """Whether this label can only be that of a summary, such as "Mean ± SD" but not "Max"."""
-    words = _words(text)
-    return bool(_IS_LABEL.fullmatch(words) and _IS_SURE.match(words))
+_PROOF = 2.5  # Digits of agreement.
 
 
 def summary_rows(header: Sequence[str], rows: Sequence[Sequence[str]]) -> dict[int, str]:
@@ -85,30 +89,29 @@ class _Search:
         self.values = np.column_stack([_numbers(texts) for texts in self.texts])
         self.name_column = self._name_column()
         self.names = [] if self.name_column is None else self.texts[self.name_column]
+        self.is_numbered = 2 * sum(map(bool, map(_DIGITS.search, self.names))) > len(self.names)
         self.labels: dict[int, tuple[str, int]] = {}
         for column, texts in enumerate(self.texts):
             words = {
                 texts[row] for row in np.flatnonzero(np.isnan(self.values[:, column])).tolist()
             }
-            shapes = set(
-                _DIGITS.sub("0", "\0".join(words)).split("\0")
-            )  # Far fewer, in S1 to S999.
-            found = set(filter(_has_label, words)) if any(map(_has_label, shapes)) else set()
+            found = set(filter(_has_label, words)) if words and _may_have_label(words) else set()
             for row, text in enumerate(texts if found else ()):
-                is_named = self.names and self.names[row] and column != self.name_column
-                if text in found and not (is_named and self._looks_like_a_sample(row, text)):
-                    self.labels.setdefault(row, (text, column))
+                if text in found and (row not in self.labels or column == self.name_column):
+                    self.labels[row] = (text, column)
         self.is_data = np.ones(len(rows), dtype=bool)
 
     def run(self) -> dict[int, str]:
         labelled = list(self.labels)[:_MOST_CANDIDATES]
-        found = {row for row in labelled if self._is_sure(row)}
-        doubted = [row for row in labelled if row not in found]
+        presumed = set(filter(self._is_presumed, labelled))
+        self.is_data[[*labelled, *self._quantiles(labelled)]] = False
+        found = self._proven(labelled)
         # A real sample with such a name is part of what the true summaries sum up.
-        for set_aside in ([*doubted, *self._quantiles(labelled)], []):
+        for set_aside in (presumed, set[int]()):
             self.is_data[:] = True
             self.is_data[[*found, *set_aside]] = False
-            found |= {row for row in doubted if row not in found and self._fits_label(row)}
+            found |= (late := self._proven([row for row in labelled if row not in found]))
+        found |= {row for row in presumed if row > max(late, default=-1)}
         self.is_data[list(found)] = False
         for row, needed in self._unlabelled():
             if self.is_data[row] and self._evidence(row, ["mean", "sum"], strict=True) >= needed:
@@ -136,28 +139,50 @@ class _Search:
                 return column
         return None
 
-    def _looks_like_a_sample(self, row: int, label: str) -> bool:
-        """With a name beside it, a label may be a remark or a category. Its numbers then decide."""
-        return not _IS_LABEL.fullmatch(_words(label)) or self.names.count(self.names[row]) == 1
+    def _is_name(self, row: int) -> bool:
+        """Whether the label stands where a name would. Else it may be a remark or a category."""
+        label, column = self.labels[row]
+        if self.names:
+            return column == self.name_column or not self.names[row]
+        return self._stands_out(row) or (column == 0 and self.texts[0].count(label) == 1)
 
-    def _is_sure(self, row: int) -> bool:
+    def _stands_out(self, row: int) -> bool:
+        """Whether it is a word among names such as S1 or among numbers, or has no name at all."""
+        if self.names:
+            return self.is_numbered or not self.names[row]
+        return bool(np.isfinite(self.values[:, self.labels[row][1]]).mean() > 0.5)
+
+    def _is_trailing(self, row: int) -> bool:
+        below = (self._label(r) or self.texts[0][r] for r in range(row + 1, len(self.values)))
+        return all(_IS_LABEL.fullmatch(_words(label)) or not label for label in below)
+
+    def _is_presumed(self, row: int) -> bool:
         """Such a row is a summary even if its numbers are out of date."""
-        label, column = self.labels[row]
-        texts = self.texts[column]
-        is_category = column != self.name_column and (
-            sum(map(bool, texts)) - np.isfinite(self.values[:, column]).sum() > len(texts) / 2
-        )
-        is_nameless = bool(self.names) and not self.names[row]
-        is_first = column == 0 and not self.names and texts.count(label) == 1
-        return is_summary_label(label) and (is_nameless or is_first or not is_category)
+        words = _words(self.labels[row][0])
+        is_sure = _IS_LABEL.fullmatch(words) and _IS_SURE.match(words) and self._is_name(row)
+        return bool(is_sure) and (self._stands_out(row) or self._is_trailing(row))
 
-    def _fits_label(self, row: int) -> bool:
-        label, column = self.labels[row]
-        words = _words(label)
-        kinds = [str(found.lastgroup) for found in _HAS_LABEL.finditer(words)]
-        is_bare = bool(_IS_LABEL.fullmatch(words))
-        is_alone = column == self.name_column or self.texts[column].count(label) == 1
-        return self._evidence(row, kinds, strict=False) >= (0 if is_bare and is_alone else 2.5)
+    def _proven(self, rows: list[int]) -> set[int]:
+        """Those whose numbers fit their label. Rows such as F1_mean and F2_mean pool their case."""
+        pools: dict[tuple[str, ...], dict[int, float]] = defaultdict(dict)
+        proven = set()
+        for row in rows:
+            words, is_name = _words(self.labels[row][0]), self._is_name(row)
+            kinds = [str(found.lastgroup) for found in _HAS_LABEL.finditer(words)]
+            is_bare = is_name and bool(_IS_LABEL.fullmatch(words))
+            is_apart = is_name and (self._stands_out(row) or self._is_trailing(row))
+            digits = self._evidence(row, kinds, strict=False, share=0.6 if is_apart else 1)
+            needed = (0 if self._stands_out(row) else 1) if is_bare and is_apart else _PROOF
+            proven |= {row} if digits >= needed else set()
+            pools[str(self.labels[row][1]), *(m[0] for m in _HAS_LABEL.finditer(words))][row] = (
+                digits
+            )
+        for pool in pools.values():
+            agreeing = [digits for digits in pool.values() if digits >= 0]
+            needed = _PROOF - all(map(self._is_name, pool))
+            if len(agreeing) >= max(2, 0.7 * len(pool)) and sum(agreeing) >= needed:
+                proven.update(pool)
+        return proven
 
     def _quantiles(self, labelled: list[int]) -> list[int]:
         """Rows such as "25%" that continue a run of labels. Alone, they are dilutions."""
@@ -169,8 +194,8 @@ class _Search:
 
     def _follows(self, row: int) -> bool:
         """Whether the row below a summary is one too."""
-        label = self._label(row) or self.texts[0][row]
-        if _IS_LABEL.fullmatch(_words(label)) and row in self.labels:
+        label = (self.names and self.names[row]) or self._label(row) or self.texts[0][row]
+        if _IS_LABEL.fullmatch(_words(label).removeprefix(f"{_stem(self._label(row - 1))} ")):
             return True
         if _QUANTILE.fullmatch(label):
             return sum(bool(_QUANTILE.fullmatch(name)) for name in self.texts[0]) <= _FEWEST_ROWS
@@ -188,11 +213,11 @@ class _Search:
         yield from ((row, 3) for row in (blank if len(blank) < count / 3 else []))
         yield from ((row, 4.5) for row in [*range(max(count - 4, 1), count), 0])
 
-    def _evidence(self, row: int, kinds: Sequence[str], *, strict: bool) -> float:
+    def _evidence(self, row: int, kinds: Sequence[str], *, strict: bool, share: float = 1) -> float:
         """The digits to which the row agrees with a statistic of other rows; -1 if it does not.
 
-        If `strict`, every number must agree, and the levels of a design count for nothing: its
-        centre point is the mean of its corners.
+        `share` of its numbers must agree. If `strict`, the levels of a design count for nothing:
+        its centre point is the mean of its corners.
         """
         columns = [
             c for c in np.flatnonzero(np.isfinite(self.values[row])) if c != self.name_column
@@ -206,15 +231,17 @@ class _Search:
             if len(others) < (_FEWEST_ROWS if strict else 2):
                 continue
             block = self.values[others][:, columns]
+            # A group's summary may repeat the conditions that its rows share.
+            is_repeated = (block == own).all(axis=0)
             for kind in kinds:
                 for statistic in _STATISTICS[kind][: 1 if strict and kind != "extreme" else None]:
                     agrees = abs(statistic(block, axis=0) - own) <= slack
-                    if agrees.mean() >= (1 if strict else 0.6):
+                    if (agrees | is_repeated).all() or agrees[~is_repeated].mean() >= share:
                         best = max(best, _digits(block, slack, strict=strict)[agrees].sum())
         return best
 
     def _blocks(self, row: int) -> list[NDArray[np.intp]]:
-        """What a row may sum up: all others, all above it, or the run above or below it."""
+        """What a row may sum up: all others, all above, the run above or below, or namesakes."""
         others = np.flatnonzero(self.is_data)
         others = others[others != row]
         above = others[others < row]
@@ -222,7 +249,17 @@ class _Search:
         start = max(gaps[gaps < len(above)], default=0)
         end = min(gaps[gaps > len(above)], default=len(others))
         blocks = [others, above, others[start : len(above)], others[len(above) : end]]
+        if row in self.labels:
+            blocks.append(np.intersect1d(self._replicates[_stem(self._label(row))], others))
         return list({block.tobytes(): block for block in blocks}.values())
+
+    @cached_property
+    def _replicates(self) -> dict[str, list[int]]:
+        """The rows F1_1 and F1_2 under "f1"."""
+        rows = defaultdict(list)
+        for row, name in enumerate(self.names):
+            rows[_REPLICATE.sub("", _words(name))].append(row)
+        return rows
 
 
 def _digits(block: Matrix, slack: Matrix, *, strict: bool) -> Matrix:
@@ -230,6 +267,17 @@ def _digits(block: Matrix, slack: Matrix, *, strict: bool) -> Matrix:
     spread = np.nanmax(block, 0) - np.nanmin(block, 0)
     is_measured = [not strict or len(set(each)) > max(len(each) / 2, 2) for each in block.T]
     return np.where(is_measured, np.log10(np.fmax(spread / (2 * slack), 1)), 0)
+
+
+def _stem(label: str) -> str:
+    """What "F1_mean" sums up."""
+    return _HAS_LABEL.sub("", _words(label)).strip()
+
+
+def _may_have_label(texts: set[str]) -> bool:
+    """Tests each shape once, and S1 to S999 have one shape."""
+    shapes = set(_DIGITS.sub("0", "\0".join(texts)).split("\0"))
+    return bool(_HAS_LABEL.search(_words(" 0 ".join(shapes))))
 
 
 def _has_label(text: str) -> bool:

@@ -26,6 +26,7 @@ from insplearn.sheets.notation import (
     has_two_readings,
     is_blank,
     is_number,
+    plain_block,
 )
 from insplearn.sheets.opening import read_cells
 from insplearn.sheets.summaries import summary_rows
@@ -118,7 +119,7 @@ class Table:
         pick = itemgetter(slice(run.start, run.stop)) if is_run else itemgetter(*columns)
         rows = list(map(pick, self.rows))
         with suppress(ValueError):
-            return _plain_block(rows).reshape(shape)
+            return plain_block(rows)[0].reshape(shape)
         texts = list(chain.from_iterable(rows))
         place = f'the columns "{self.header[columns[0]]}" to "{self.header[columns[-1]]}"'
         numbers = self.numbers(texts, place)
@@ -260,25 +261,6 @@ def _units_in(header: list[str], row: list[str], below: list[list[str]]) -> dict
         units[column] = text
     known = sum(map(is_unit, units.values()))
     return units if is_titled or 2 * known >= len(units) else {}
-
-
-def _plain_block(rows: list[Sequence[str]]) -> NDArray[np.float64]:
-    """Numbers with one mark, which is sure to be the decimal one. Any others raise `ValueError`."""
-    lines = ["\n".join(row) for row in rows]
-    point, comma, underscore = (any(sign in line for line in lines) for sign in ".,_")
-    mark = "," if comma else "."
-    proofs = (mark in text and not has_two_readings(text) for row in rows for text in row)
-    if underscore or (point and comma) or ((point or comma) and not any(proofs)):
-        raise ValueError
-    if comma:
-        rows = [line.replace(",", ".").split("\n") for line in lines]
-    try:
-        block = np.array(rows, dtype=float)
-    except ValueError:
-        block = np.array([[text or "nan" for text in row] for row in rows], dtype=float)
-    if np.isinf(block).any():
-        raise ValueError
-    return block
 
 
 def _filled(row: Sequence[str]) -> int:

@@ -24,6 +24,7 @@ _FORMULA = re.compile(rb"[<:]f[ >]")
 _NO_RESULT = re.compile(rb"</(\w+:)?f>\s*<(/|(\w+:)?v\s*(/>|></))")
 _NOT_CALCULATED = re.compile(rb"fullCalcOnLoad=[\"'](1|true)|calcMode=[\"']manual")
 _LITERAL = re.compile(r'"([^"]*)"|\\(.)|[_*].|\[[^\]]*\]')
+_SCALING_COMMAS = re.compile(r"(?<=[0#?.]),+(?![,0#?])")
 _SAVE_IT = "Open the workbook in a spreadsheet program, and save it."
 _WORKED_OUT = "Formulas with no stored result, or an outdated one, were worked out afresh: {}."
 _MISSING = "Formulas that have not been calculated count as empty: {}. " + _SAVE_IT
@@ -53,9 +54,12 @@ def worksheets(path: Path) -> list[Cells]:
         ) from error
 
 
-def shows_percent(number_format: str) -> bool:
-    """Whether this format shows 0.45 as 45%. A quoted or escaped % does not."""
-    return "%" in _LITERAL.sub("", number_format.partition(";")[0])
+@lru_cache(maxsize=256)
+def shown_scale(number_format: str) -> float:
+    """What a format multiplies a number by to show it with a unit: 100 in 0%, 0.001 in 0, "kΩ"."""
+    code = _LITERAL.sub("", number_format.partition(";")[0])
+    commas = _SCALING_COMMAS.search(code) if _shown_unit(number_format) else None
+    return (100 if "%" in code else 1) / 1000 ** len(commas[0] if commas else "")
 
 
 def _worksheet(path: Path, sheet: Any, calculator: Calculator, *, is_stale: bool) -> Cells:
@@ -115,8 +119,8 @@ def _fill_down(rows: list[list[str]], left: int, top: int, bottom: int) -> None:
 
 @lru_cache(maxsize=256)
 def _shown_unit(number_format: str) -> str:
-    literals = _LITERAL.findall(number_format.partition(";")[0])
-    text = "%" if shows_percent(number_format) else "".join(map("".join, literals))
+    code = number_format.partition(";")[0]
+    text = "%" if "%" in _LITERAL.sub("", code) else "".join(map("".join, _LITERAL.findall(code)))
     return text if is_unit(text.strip()) else ""
 
 
@@ -127,8 +131,8 @@ def _shown(value: Any, number_format: str | None) -> str:
             value = value.date()
         return "" if value is None else normalize("NFC", str(value).strip())
     unit = _shown_unit(number_format or "")
-    if unit and shows_percent(number_format or ""):
-        value = float(f"{100 * value:.15g}")  # As shown, and as its CSV export would have it.
+    if (scale := shown_scale(number_format or "")) != 1:
+        value = float(f"{scale * value:.15g}")  # As shown, and as its CSV export would have it.
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
         value = int(value)
     if type(value) is int and number_format and set(number_format) == {"0"}:

@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from insplearn import Assumption, InputError
-from insplearn.sheets import Table, UnitError, convert, is_same_unit, split_title
+from insplearn.sheets import (
+    Table,
+    UnitError,
+    convert,
+    is_same_unit,
+    parse_number,
+    read_series,
+    split_title,
+)
 from insplearn_plugins.campaign.conditions import label_key
 from insplearn_plugins.campaign.history import (
     FrameColumns,
@@ -65,17 +73,24 @@ def enter_results(
     spare = [key for key in RESULT_KEYS if key not in map(label_key, [*sheet.names])]
     given = FrameColumns(results.drop(columns=spare, errors="ignore"), "The results")
     destinations = [_destination(sheet, name) for name in given.names]
-    told = _in_units_of(sheet, given, destinations, _other_columns(sheet, space, target))
+    remarks = _other_columns(sheet, space, target)
+    id_column = _id_column(table, remarks)
+    labelled = {id_column, *(column_named(sheet, c.name) for c in space.conditions if c.labels)}
+    titles = [sheet.names[column].removeprefix("'") for column in destinations]
+    frame = given.frame.set_axis(titles, axis=1)
+    for source, column in enumerate(destinations):
+        if column == column_named(sheet, target) or (column in remarks and column != id_column):
+            _check_percents(sheet, column, given, source)
+        if column not in labelled and (table.unit(column) or column not in remarks):
+            frame.isetitem(source, _in_unit_of(sheet, column, given, source))
+    told = FrameColumns(frame, given.where)
     numbers_of(told, target, "Give NaN if there is no result")
-    id_column = _id_column(table, _other_columns(sheet, space, target))
     ids = table.texts(id_column) if id_column is not None else []
     names = told.texts(destinations.index(id_column)) if id_column in destinations else None
     positions = _positions(sheet, space, target, told, ids, names or [""] * len(results))
-    categorical = {column_named(sheet, c.name) for c in space.conditions if c.labels}
     changes: dict[int, dict[int, str | float]] = {}
     for source, column in enumerate(destinations):
-        is_text = column == id_column or column in categorical
-        is_text = is_text or bool(told.column(source).unit and not table.unit(column))
+        is_text = column in labelled or bool(told.column(source).unit and not table.unit(column))
         old: Sequence[Any] = table.texts(column) if is_text else table.values(column)
         new: Sequence[Any] = told.texts(source) if is_text else told.column(source).values
         for position, value in zip(positions, new, strict=True):
@@ -109,40 +124,47 @@ def _destination(sheet: SheetColumns, name: str) -> int:
     return column_named(sheet, name if is_title else split_title(name)[0])
 
 
-def _in_units_of(
-    sheet: SheetColumns, given: FrameColumns, destinations: list[int], remarks: list[int]
-) -> FrameColumns:
-    """The results under the sheet's titles, with their numbers in the sheet's units."""
-    titles = [sheet.names[column].removeprefix("'") for column in destinations]
-    frame = given.frame.set_axis(titles, axis=1)
-    for source, column in enumerate(destinations):
-        unit, name = sheet.table.unit(column), titles[source]
-        if unit and not given.stated_units[source]:
-            given.state_unit(source, unit)
-        read = given.column(source)
-        if unit:
-            read.check()
-        if not read.unit or (column in remarks and not unit):
-            continue
-        values = read.values
-        if unit and not is_same_unit(read.unit, unit):
-            try:
-                values = convert(numbers_of(given, given.names[source]), read.unit, unit).tolist()
-            except UnitError as error:
-                raise InputError(f'The results, "{name}": {error}. Give it in {unit}.') from error
-            message = f'"{name}" was converted from {read.unit} to {unit}, as the sheet has it.'
-            given.assumptions.append(Assumption("unit", message))
-        elif not unit and any(isinstance(v, float) and v == v for v in sheet.table.values(column)):
+def _check_percents(sheet: SheetColumns, column: int, given: FrameColumns, source: int) -> None:
+    """A plain 0.62 among cells such as 45% may well mean 62%."""
+    import pandas as pd
+
+    own = sheet.column(column)
+    if not any(is_same_unit(unit, "%") for unit in own.units) or given.stated_units[source]:
+        return
+    known = [f"{value:.15g}%" for value in own.values if isinstance(value, float) and value > 0]
+    for text in filter(parse_number, given.texts(source)):
+        if known and isinstance(read_series(pd.Series([text, *known]), "", "%").values[0], str):
             raise InputError(
-                f'{sheet.where}: "{name}" states no unit, but the results are in {read.unit}. Give '
-                f'plain numbers, or add its unit to the title, as in "{name} ({read.unit})".'
+                f'{sheet.where}: "{sheet.names[column]}" is in percent, so {text} could be {text}% '
+                f'or {100 * float(text):g}%. Nothing was changed. Give it with its sign, as "62%".'
             )
-        elif not unit:
-            values = [
-                v if isinstance(v, str) or v != v else f"{v:.15g} {read.unit}" for v in values
-            ]
-        frame.isetitem(source, values)
-    return FrameColumns(frame, given.where)
+
+
+def _in_unit_of(
+    sheet: SheetColumns, column: int, given: FrameColumns, source: int
+) -> list[float | str]:
+    """One column of the results, with its numbers in the unit of the sheet's `column`."""
+    unit, name = sheet.table.unit(column), sheet.names[column].removeprefix("'")
+    if unit and not given.stated_units[source]:
+        given.state_unit(source, unit)
+    read = given.column(source)
+    read.check()
+    if not read.unit or (unit and is_same_unit(read.unit, unit)):
+        return read.values
+    if unit:
+        try:
+            values = convert(numbers_of(given, given.names[source]), read.unit, unit)
+        except UnitError as error:
+            raise InputError(f'The results, "{name}": {error}. Give it in {unit}.') from error
+        message = f'"{name}" was converted from {read.unit} to {unit}, as the sheet has it.'
+        given.assumptions.append(Assumption("unit", message))
+        return list(values.tolist())
+    if any(isinstance(value, float) and value == value for value in sheet.table.values(column)):
+        raise InputError(
+            f'{sheet.where}: "{name}" states no unit, but the results are in {read.unit}. Give '
+            f'plain numbers, or add its unit to the title, as in "{name} ({read.unit})".'
+        )
+    return [v if isinstance(v, str) or v != v else f"{v:.15g} {read.unit}" for v in read.values]
 
 
 def _positions(

@@ -35,6 +35,9 @@ SheetLike: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
 MAX_ROWS = 5000
 MIN_RESULTS = 3
 _MAX_SIZE = 1e100
+_SLACK = 1e-3
+# Between hours and minutes, fractions and percents, and the two readings of 1.500.
+_USUAL_FACTORS = (60, 1 / 60, 100, 1 / 100, 1000, 1 / 1000)
 
 
 @dataclass
@@ -162,7 +165,7 @@ def settle_units(columns: Columns, space: Space) -> None:
 
 
 def read_history(columns: Columns, space: Space, target: str) -> History:
-    """Rows outside the space's limits count too, since they were real experiments."""
+    """Rows outside the space's limits count too, unless a whole column seems on another scale."""
     check_target_name(space, target)
     if len(columns.places) > MAX_ROWS:
         raise InputError(f"{columns.where} has over {MAX_ROWS:,} rows, which is the limit.")
@@ -183,6 +186,8 @@ def read_history(columns: Columns, space: Space, target: str) -> History:
             f'{columns.where}: "{space.names[column]}" holds {listing(sorted(found))}, but the '
             f"space allows {listing(space.conditions[column].labels)}. Spell them alike."
         )
+    for condition, values in zip(space.conditions, rows[kept].T, strict=True):
+        _check_scale(columns, condition, values)
     places = np.array(columns.places, dtype=object)
     remarks: list[tuple[AssumptionKind, str, Any]] = [
         ("left-out", "Left out, with a category that the space lacks", places[is_unknown]),
@@ -236,9 +241,29 @@ def _levels_of(columns: Columns, condition: Condition) -> Array:
     return np.where(np.isclose(values, nearest, rtol=1e-12, atol=0), nearest, values)
 
 
+def _check_scale(columns: Columns, condition: Condition, values: Array) -> None:
+    """Stop if all rows lie to one side of the limits, or if most fit only in another unit."""
+    if not len(values):
+        return
+    slack = _SLACK * (condition.high - condition.low)
+    low, high = condition.low - slack, condition.high + slack
+    inside, *rescaled = (
+        np.mean((low <= factor * values) & (factor * values <= high))
+        for factor in (1, *_USUAL_FACTORS)
+    )
+    if values.max() < low or values.min() > high or (inside < 0.5 and max(rescaled) == 1):
+        unit = columns.column(column_named(columns, condition.name)).unit
+        raise InputError(
+            f'{columns.where}: "{condition.name}" runs from {values.min():g} to {values.max():g}'
+            f"{f' {unit}' if unit else ''}, but the space allows {condition.low:g} to "
+            f"{condition.high:g}. Write both in one unit, or name the decimal mark with --decimal. "
+            "If both are right, widen the limits to take in these rows."
+        )
+
+
 def _is_outside(space: Space, rows: Array) -> NDArray[np.bool_]:
     lows, highs = np.array([(each.low, each.high) for each in space.conditions]).T
-    slack = 1e-3 * (highs - lows)
+    slack = _SLACK * (highs - lows)
     is_outside = ((rows < lows - slack) | (rows > highs + slack)).any(axis=1)
     for mixture in space.mixtures:
         is_outside |= np.abs(rows[:, mixture.columns].sum(axis=1) / mixture.total - 1) > 0.02

@@ -20,7 +20,7 @@ from openpyxl.utils import column_index_from_string, get_column_letter
 
 from insplearn import InputError
 from insplearn.runtime import atomic_path
-from insplearn.sheets import Place, Table, dependents, shows_percent
+from insplearn.sheets import Place, Table, dependents, shown_scale
 from insplearn_plugins.campaign.changes import Changes
 
 
@@ -47,7 +47,7 @@ def write_changed_workbook(table: Table, changes: Changes, destination: Path) ->
         parts = {sheet_name: parseString(source.read(sheet_name))}
         for name in _related(source, sheet_name, "table").values():
             parts[name] = parseString(source.read(name))
-        _set_cells(parts[sheet_name], table, changes, _percent_styles(source, book_name))
+        _set_cells(parts[sheet_name], table, changes, _style_scales(source, book_name))
         for part in parts.values():
             _extend_ranges(part, table, max(changes))
         outdated = _outdated(table, changes)
@@ -85,7 +85,7 @@ def _drop_results(sheet: Any, places: list[tuple[int, int]]) -> None:
         cell.setAttribute("t", "n")
 
 
-def _set_cells(sheet: Any, table: Table, changes: Changes, percent_styles: set[str]) -> None:
+def _set_cells(sheet: Any, table: Table, changes: Changes, scales: dict[str, float]) -> None:
     """A new cell looks like its column's last filled one."""
     data = _all(sheet, "sheetData")[0]
     rows, styles = _numbered(_all(data, "row")), {}
@@ -118,8 +118,8 @@ def _set_cells(sheet: Any, table: Table, changes: Changes, percent_styles: set[s
                 _store(cell, value)
                 continue
             read = table.column(column)
-            if style in percent_styles:
-                _store(cell, value / 100)
+            if (scale := scales.get(style or "", 1)) != 1:
+                _store(cell, value / scale)
             elif read.suffix or (read.units and style != styles.get(column)):
                 _store(
                     cell, table.written(column, value) + ("" if read.suffix else f" {read.unit}")
@@ -151,9 +151,9 @@ def _extend_ranges(part: Any, table: Table, new_last: int) -> None:
                 element.setAttribute("ref", f"{found[1]}{new_last}")
 
 
-def _percent_styles(archive: ZipFile, book_name: str) -> set[str]:
-    """The styles that show 0.45 as 45%, which is read as 45."""
-    found = set()
+def _style_scales(archive: ZipFile, book_name: str) -> dict[str, float]:
+    """What each style multiplies by. One that shows 0.45 as 45% is read as 45."""
+    found: dict[str, float] = {}
     for name in _related(archive, book_name, "styles").values():
         styles = parseString(archive.read(name))
         codes = {str(number): code for number, code in BUILTIN_FORMATS.items()}
@@ -162,7 +162,7 @@ def _percent_styles(archive: ZipFile, book_name: str) -> set[str]:
                 codes[each.getAttribute("numFmtId")] = each.getAttribute("formatCode")
         for group in _all(styles, "cellXfs"):
             used = [codes.get(each.getAttribute("numFmtId"), "") for each in _all(group, "xf")]
-            found |= {str(number) for number, code in enumerate(used) if shows_percent(code)}
+            found |= {str(number): shown_scale(code) for number, code in enumerate(used)}
     return found
 
 

@@ -11,7 +11,7 @@ from insplearn import Dataset, InputError
 from insplearn.recipes.input_columns import Inputs, numbers_in
 from insplearn.sheets.cells import Cells
 from insplearn.sheets.measures import UnitError, convert, split_title
-from insplearn.sheets.tables import Table
+from insplearn.sheets.tables import Table, read_table
 
 NAN = math.nan
 
@@ -34,6 +34,8 @@ def table_of(cells, title="a", separator=",", decimal=None, beside="x"):
         ("1.250|2.500|3.125", {}, [1.25, 2.5, 3.125], False),
         ("1|2|1.125", {"separator": ";"}, [1, 2, 1.125], False),
         ("1|10|100|3.162|31.623", {}, [1, 10, 100, 3.162, 31.623], False),
+        ("67.327|21.480|1.234|50|33.102", {}, [67.327, 21.48, 1.234, 50, 33.102], True),
+        ("1.500|2.000", {"separator": "\t"}, [1.5, 2], True),
         ("900 rpm|1.500 rpm|1,5 rpm", {}, [900, 1500, 1.5], True),
     ],
 )
@@ -58,6 +60,10 @@ def test_a_column_has_one_decimal_mark(cells, options, expected, is_said):
         ("30|60|90|2 h", {}, "30 has no unit"),
         ("5 min|2 h|10", {}, "10 has no unit"),
         ("0.5%|50%|0.6", {}, "0.6 has no unit"),
+        ("67%|34%|0.14|0.92|68", {}, "0.14 has no unit"),
+        ("10%|0.5|0.2|20%|30%", {"title": "dopant (%)"}, "0.2 has no unit"),
+        ("2 mV|3 mV|4 MV", {}, "misprint"),
+        ("2 L|3 L|4 ML", {}, "cannot be converted"),
     ],
 )
 def test_two_readings_stop_only_what_uses_the_column(cells, options, cause):
@@ -91,6 +97,15 @@ def test_two_readings_stop_only_what_uses_the_column(cells, options, cause):
         ("5 min|2 h|n.d.", "a", [5, 120, "n.d."], "min"),
         ("1e-3 M|2e-3 M", "a", [0.001, 0.002], "M"),
         ("1|2", "time / min", [1, 2], "min"),
+        ("10 min|2 h|3 h|4", "anneal_time_min", [10, 120, 180, 4], "min"),
+        ("1|2 um", "thickness_nm", [1, 2000], "nm"),
+        ("20 °C|300 K", "T_C", [20, 26.85], "C"),
+        *(("1|2", title, [1, 2], None) for title in ("T_g", "R_min", "sigma_S_cm", "mg_per_ml")),
+        ("5 nm|6 nm", "thickness_Au", [5, 6], "nm"),
+        ("0.1|0.5|1|2|5%", "dopant (%)", [0.1, 0.5, 1, 2, 5], "%"),
+        ("1%|2%|0.5|10", "a", [1, 2, 0.5, 10], "%"),
+        ("5 ML|2 mL|3 ml|1 L", "a (mL)", [5, 2, 3, 1000], "mL"),
+        ("100 MG|50 mg|20 mg", "a", [100, 50, 20], "mg"),
         ("1|2", "yield (4-probe)", [1, 2], None),
     ],
 )
@@ -110,6 +125,13 @@ def test_cells_with_units_are_numbers_in_one_unit(cells, title, expected, unit):
         "3M|Dow|BASF",
         "1/5/2024|2/5/2024",
         "1A1|2A1|3B2",
+        "2B|4B|6B",
+        "2PACz|4PACz",
+        "2D|3D",
+        "5% H2|10% H2|5% O2",
+        "100% N2|100% N2|100% Ar",
+        "1 bar N2|1 bar H2",
+        "5 wt% C|5 wt% S",
         "1 Jan|2 Feb|3 Mar",
         "2024-01-05|2024-02-06",
     ],
@@ -185,6 +207,55 @@ def test_a_condition_is_converted_to_the_unit_it_was_fitted_in(training):
 
 
 def test_a_category_is_recognised_in_a_sheet_where_it_looks_like_a_quantity():
-    inputs = Inputs().fit(pd.DataFrame({"well": ["1A", "2B", "3H"]}))
-    alone = Dataset({"well": [2.0]}, provenance={"units": {"well": "B"}})
+    inputs = Inputs().fit(pd.DataFrame({"well": ["1B", "2A", "3H"]}))
+    alone = Dataset({"well": [2.0]}, provenance={"units": {"well": "A"}})
     assert np.ravel(inputs.transform(alone)).tolist() == [0, 1, 0]
+
+
+@given(st.lists(st.one_of(st.none(), st.floats(-1e30, 1e30)), min_size=1), st.sampled_from(".,"))
+def test_plain_numbers_are_read_as_they_were_written(numbers, mark):
+    numbers = [0.5, *(NAN if number is None else number for number in numbers)]
+    cells = "|".join(map(repr, numbers)).replace("nan", "").replace(".", mark)
+    column = table_of(cells).column(0)
+    np.testing.assert_array_equal(column.values, numbers)
+    assert (column.mark, column.assumptions) == (mark, [])
+
+
+def sheet_of(tmp_path, cells, **options):
+    """As a sheet is loaded: floats, with their unit and what was assumed beside them."""
+    rows = "".join(f"S{n}\t{cell}\n" for n, cell in enumerate(cells.split("|")))
+    (tmp_path / "s.csv").write_text("sample\tx\n" + rows, encoding="utf-8")
+    table = read_table(tmp_path / "s.csv", **options)
+    units = {"units": {"x": table.unit(1)}}
+    return Dataset({"x": table.values(1)}, provenance=units, assumptions=table.assumptions)
+
+
+@pytest.mark.parametrize("new", [{"time": ["2 h", "1 h"]}, {"time (h)": [2, 1]}])
+def test_a_unit_that_training_never_stated_stops_a_prediction(new):
+    inputs = Inputs().fit(pd.DataFrame({"time": [1, 2, 120]}))
+    with pytest.raises(InputError, match="is in h, but the model knows no unit"):
+        inputs.transform(pd.DataFrame(new))
+
+
+def test_a_model_of_the_first_release_takes_a_shared_unit_within_its_range(tmp_path):
+    training = Dataset({"x": [1, 2, 120]}, roles={"x": "condition"})
+    inputs = Inputs().fit(training)
+    inputs.units_ = {}
+    for cells, expected in [("30 min|90 min", [30, 90]), ("2B|4B", [2, 4])]:
+        new = sheet_of(tmp_path, cells)
+        assert inputs.transform(new)["x"].tolist() == expected
+        assert [each.kind for each in inputs.assumptions_for(new, training)] == ["unit"]
+    for cells in ["30 min|600 min", "2 h|1 h|90 min"]:
+        with pytest.raises(InputError, match="knows no unit"):
+            inputs.assumptions_for(sheet_of(tmp_path, cells), training)
+
+
+def test_thousands_are_tested_against_the_training_range(tmp_path):
+    training = Dataset({"x": [500, 1000, 3000]}, roles={"x": "condition"})
+    inputs = Inputs().fit(training)
+    with pytest.raises(InputError, match=r"1\.5 may mean 1500.*--decimal"):
+        inputs.assumptions_for(sheet_of(tmp_path, "1.500|2.000"), training)
+    for decimal, expected in [("comma", [1500, 2000]), ("point", [1.5, 2])]:
+        new = sheet_of(tmp_path, "1.500|2.000", decimal=decimal)
+        assert inputs.assumptions_for(new, training) == []
+        assert inputs.transform(new)["x"].tolist() == expected

@@ -68,6 +68,10 @@ def test_all_that_pandas_describes_is_left_out(tmp_path, is_first):
         "Total,,99\nSD,,7",
         ",,3.000\n,,1.581",
         "S6,,\nAverage,,#DIV/0!",
+        "SD,,0.9",
+        "Mean,,9\nSD,,0.9\nS6,,",
+        "MW,,3\nStabw.N,,1.41",
+        "Mean,,3\n95% CI,,1.9\nCV (%),,52\nMean-2SD,,-0.2\nError,,0.7\nLOD,,0.1",
     ],
 )
 def test_summaries_as_people_type_them(tmp_path, rows):
@@ -116,3 +120,39 @@ def test_a_row_of_units_gives_the_columns_their_units(tmp_path, units):
 def test_a_first_sample_without_numbers_is_no_row_of_units(tmp_path, first):
     (tmp_path / "s.csv").write_text(f"sample,metal,y\n{first}\nB,Na,1\nC,Li,4\n", encoding="utf-8")
     assert len(read_table(tmp_path / "s.csv").rows) == 3
+
+
+@given(st.integers(0, 999), st.integers(3, 8), st.sampled_from("_ -"), st.booleans())
+def test_each_groups_own_summaries_are_left_out(tmp_path_factory, seed, groups, joint, is_last):
+    rng, scans, summaries = np.random.default_rng(seed), {}, {}
+    for group in range(groups):
+        ys = (rng.uniform(10, 90) + np.array([-1, 0, 1]) * rng.uniform(0.5, 2)).round(1)
+        scans |= {f"F{group}{joint}{k}": (100 + group, y) for k, y in enumerate(ys)}
+        for label, value in [("mean", ys.mean()), ("sd", ys.std(ddof=1))]:
+            summaries[f"F{group}{joint}{label}"] = (100 + group, round(value, 1))
+    sheet = pd.DataFrame(scans | summaries, index=["T", "y"]).T.astype({"T": int})
+    table = read(tmp_path_factory.getbasetemp(), sheet if is_last else sheet.sort_index())
+    assert table.texts(0) == list(scans)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sample,y|Shell,3.2|BP,4.4|Total,5.6|Esso,3.9|Aral,4.1",
+        "element,x,y|C,1,3|N,2,5|Te,3,2|Se,2,1|O,1,4|P,2,3",
+        "sample,T,t,y|low,100,5,3.2|median,150,10,4.4|high,200,15,5.1",
+        "quality,T,y|good,100,3.2|average,120,4.4|poor,140,5.6|good,160,3.9|poor,180,4.1",
+        "T,t,y,note|100,5,3.2,|200,15,5.6,maximum|200,5,3.9,|100,15,2.1,|150,10,9,average",
+        "sample,y,note|S1,3.2,|S1,3.3,average|S2,5.6,|S2,5.5,|S3,4.1,|S3,4.2,average",
+        "sample,y|Std 1,1|Std 2,2|Std 3,3|Std 4,4|Std 5,5|U1,3",
+    ],
+)
+def test_a_label_without_the_numbers_to_match_is_no_summary(tmp_path, text):
+    (tmp_path / "s.csv").write_text(text.replace("|", "\n"), encoding="utf-8")
+    assert len(read_table(tmp_path / "s.csv").rows) == text.count("|")
+
+
+def test_a_label_among_numbers_needs_no_column_of_names(tmp_path):
+    text = "solvent,T,y\nCB,100,1\nCB,120,4\n,Mean,9\nDCB,100,2\nDCB,120,3\n,Mean,9\n"
+    (tmp_path / "s.csv").write_text(text, encoding="utf-8")
+    assert read_table(tmp_path / "s.csv").values(2) == [1, 4, 2, 3]

@@ -104,7 +104,7 @@ def test_tell_writes_to_the_chosen_tab_in_its_columns_scale(tmp_path):
         book.copy_worksheet(book.active).title = "new"
 
     campaign = Campaign(path := workbook(tmp_path, rows, edit), SPACE, "y", worksheet="new")
-    campaign.tell([{"time": time, "y": y} for time, y in [(10, 45), (60, 0.3), (120, 50)]])
+    campaign.tell([{"time": time, "y": y} for time, y in [(10, 45), (60, "0.3%"), (120, 50)]])
     table = read_table(path, worksheet="new")
     assert (table.values(1), table.values(2)) == ([5, 10, 60, 120], [20, 45, 0.3, 50])
     assert len(read_table(path).rows) == 3
@@ -127,3 +127,66 @@ def test_commands_say_what_they_assumed_and_spare_their_inputs(tmp_path, cli):
     for command in (["suggest", *options], ["design", space, "--batch", 2]):
         assert cli(*command, "--out", space, "--overwrite").status == 2
     assert space.read_text().startswith("[conditions]")
+
+
+@pytest.mark.parametrize("kinds", [["2D", "3D"], ["2PACz", "4PACz"], ["2H", "4H"], ["1 M", "2 M"]])
+def test_tell_takes_names_and_categories_as_text(tmp_path, kinds):
+    rows = f"sample,kind,time,y\n1A,{kinds[0]},5,1\n2A,{kinds[0]},10,2\n3A,{kinds[1]},30,"
+    space = {"conditions": {"kind": kinds, **SPACE["conditions"]}}
+    campaign = Campaign(path := sheet(tmp_path, rows + "\n"), space, "y")
+    result = {"kind": kinds[1], "time": 30, "y": 3}
+    assert campaign.tell({"sample": "3A", **result}) == []
+    campaign.tell({"sample": "4B", **result})
+    assert path.read_text(encoding="utf-8") == f"{rows}3\n4B,{kinds[1]},30,3\n"
+
+
+def test_tell_refuses_what_may_be_a_fraction_among_percents(tmp_path):
+    rows = "sample,time,y\nS1,5,30%\nS2,10,45%\nS3,30,{}\nS4,60,{}\n"
+    campaign = Campaign(path := sheet(tmp_path, rows.format("", "")), SPACE, "y")
+    with pytest.raises(InputError, match=r"could be 0\.62% or 62%"):
+        campaign.tell({"sample": "S3", "y": 0.62})
+    campaign.tell([{"sample": "S3", "y": 62}, {"sample": "S4", "y": "0.62%"}])
+    assert path.read_text(encoding="utf-8") == rows.format("62%", "0.62%")
+
+
+def test_tell_stores_a_number_as_its_format_scales_it(tmp_path):
+    def edit(book):
+        book.active["C2"].number_format = '0.0, "kΩ"'
+
+    path = workbook(tmp_path, [["sample", "time", "y"], ["S1", 5, 1500], ["S2", 10]], edit)
+    Campaign(path, SPACE, "y").tell({"sample": "S2", "y": "2500 Ω"})
+    assert openpyxl.load_workbook(path).active["C3"].value == 2500
+    assert read_table(path).values(2) == [1.5, 2.5]
+
+
+@pytest.mark.parametrize(
+    ("cells", "low", "high"),
+    [
+        ("0.5 h|1 h|2 h|4 h", 5, 240),
+        ("0.5 h|1 h|2 h|6 h", 5, 400),
+        ("1.000|1.500|2.500", 1000, 3000),
+        ("300|320|350", 20, 100),
+    ],
+)
+def test_a_sheet_on_another_scale_than_the_space_stops(tmp_path, cells, low, high):
+    text = "x\ty\n" + "".join(f"{cell}\t{y}\n" for y, cell in enumerate(cells.split("|")))
+    space = {"conditions": {"x": {"min": low, "max": high}}}
+    with pytest.raises(InputError, match=f"the space allows {low} to {high}"):
+        suggest(path := sheet(tmp_path, text), space, "y", 1, append=True)
+    assert path.read_text(encoding="utf-8") == text
+
+
+def test_a_space_may_close_in_between_earlier_rows(tmp_path):
+    path = sheet(tmp_path, "x,y\n30,1\n60,3\n90,2\n")
+    assert 61 <= suggest(path, {"conditions": {"x": [61, 70, 80]}}, "y", 1).rows.item() <= 80
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_suggestions_are_those_of_the_first_release(shared, suffix):
+    folder = shared / "released" / "0.2.0"
+    if not folder.is_dir():
+        pytest.skip("the files of release 0.2.0 are absent")
+    path, space = folder / f"campaign.{suffix}", folder / "space.toml"
+    found = suggest(path, space, "conductivity", 3, spectra=None).table
+    stored = pd.read_csv(folder / f"campaign-{suffix}.suggested.csv")
+    pd.testing.assert_frame_equal(found, stored, rtol=1e-4)
