@@ -5,14 +5,15 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.stats import skew
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.pipeline import Pipeline
 
 from insplearn.data.assumptions import Assumption
 from insplearn.data.dataset import Dataset
+from insplearn.data.log_scale import suits_logarithm
 from insplearn.data.spectrum import Array
 from insplearn.features.contract import Band
+from insplearn.features.matrix_input import TakesMatrix
 from insplearn.recipes.augmentation import Augmentation
 from insplearn.recipes.input_columns import Inputs, as_dataset
 from insplearn.recipes.proportionality import is_proportional
@@ -23,12 +24,11 @@ from insplearn.runtime.threads import single_threaded_blas
 
 TargetScale = Literal["auto", "linear", "log"]
 
-_LOG_SPAN = 100
 # How far past the training range a logarithm may be extrapolated, before 10 ** it means nothing.
 _MAX_DECADES_BEYOND = 2
 
 
-class RecipeRegressor(RegressorMixin, BaseEstimator):
+class RecipeRegressor(TakesMatrix, RegressorMixin, BaseEstimator):
     """Fits a pipeline on a `Dataset`, against the target or its logarithm.
 
     With `target_scale="auto"`, the logarithm is taken if the target is positive, its middle 90%
@@ -119,9 +119,6 @@ def takes_logarithm(target_scale: TargetScale, data: pd.DataFrame, target: Array
     """Where the recipe leaves the scale open, the data's source may name it."""
     if target_scale == "auto" and isinstance(data, Dataset):
         target_scale = data.provenance.get("target_scale", "auto")
-    if target_scale != "auto" or target.min() <= 0:
+    if target_scale != "auto":
         return target_scale == "log"
-    low, high = np.quantile(target, [0.05, 0.95])
-    if high < _LOG_SPAN * low or abs(skew(np.log(target))) >= abs(skew(target)):
-        return False
-    return not is_proportional(as_dataset(data), target)
+    return suits_logarithm(target) and not is_proportional(as_dataset(data), target)
