@@ -70,6 +70,7 @@ class Registry:
         self.entries: list[Entry] = []
         self.rows = [Entry("axis", "insplearn", axis) for axis in PHOTON_AXES.values()]
         self._found: dict[tuple[Kind, str], Any] = {}
+        self._owners: dict[str, str | None] = {}
         self.faults: list[PluginFault] = []
 
     @classmethod
@@ -96,6 +97,7 @@ class Registry:
             elif entry.kind == "recipe" and len(rivals := self._in_role(entry.component.role)) > 1:
                 self.faults.append(PluginFault(name, _clash(rivals, entry.component.role)))
         self._found.clear()
+        self._owners.clear()
 
     def components(self, kind: Kind) -> list[Any]:
         return [entry.component for entry in self._of_kind(kind)]
@@ -133,9 +135,11 @@ class Registry:
         """The modality of whatever lies on this axis: the one that its plugin brings it for."""
         if x_unit is None or x_unit in PHOTON_AXES:
             return None
-        plugins = [entry.plugin for entry in self._named("axis", x_unit)]
-        own = [e.component for e in self._of_kind("modality") if e.plugin in plugins]
-        return next((modality.name for modality in own if modality.x_unit == x_unit), None)
+        if x_unit not in self._owners:
+            plugins = [entry.plugin for entry in self._named("axis", x_unit)]
+            own = [e.component for e in self._of_kind("modality") if e.plugin in plugins]
+            self._owners[x_unit] = next((m.name for m in own if m.x_unit == x_unit), None)
+        return self._owners[x_unit]
 
     def recipe_in_role(self, role: RecipeRole) -> RecipeFile | None:
         """The recipe that holds this role, if one is installed."""
