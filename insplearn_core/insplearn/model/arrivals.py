@@ -40,5 +40,5 @@ def admitted(data: Dataset, training: Dataset, domain: DomainCheck) -> tuple[Dat
     if samples := tuple(map(str, data.index[is_refused])):
         message = f"No prediction for {listing(samples)}. {refusals[is_refused][0]}"
         assumptions.append(Assumption("left-out", message, samples))
-    assumptions += inputs.assumptions_for(data)
+    assumptions += inputs.assumptions_for(data, training)
     return data.assuming(assumptions), refusals

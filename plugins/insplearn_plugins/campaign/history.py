@@ -242,7 +242,7 @@ def _levels_of(columns: Columns, condition: Condition) -> Array:
 
 
 def _check_scale(columns: Columns, condition: Condition, values: Array) -> None:
-    """Stop if all rows lie to one side of the limits, or if most fit only in another unit."""
+    """Stop if most rows miss the limits, and all would fit them in another unit."""
     if not len(values):
         return
     slack = _SLACK * (condition.high - condition.low)
@@ -251,7 +251,7 @@ def _check_scale(columns: Columns, condition: Condition, values: Array) -> None:
         np.mean((low <= factor * values) & (factor * values <= high))
         for factor in (1, *_USUAL_FACTORS)
     )
-    if values.max() < low or values.min() > high or (inside < 0.5 and max(rescaled) == 1):
+    if inside < 0.5 and max(rescaled) == 1:
         unit = columns.column(column_named(columns, condition.name)).unit
         raise InputError(
             f'{columns.where}: "{condition.name}" runs from {values.min():g} to {values.max():g}'
