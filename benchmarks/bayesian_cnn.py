@@ -22,7 +22,7 @@ from torch.utils.data import DataLoader, RandomSampler, TensorDataset
 import insplearn
 from insplearn.data import random_folds, splits
 from insplearn.recipes.input_columns import Inputs
-from insplearn.validation import score
+from insplearn.targets import score
 from insplearn_plugins.bayesian.encoding import Encoder
 from insplearn_plugins.bayesian.networks import BayesianCnn
 from insplearn_plugins.bayesian.variational import misfit

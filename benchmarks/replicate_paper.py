@@ -12,8 +12,8 @@ from outside_data import CONDITIONS, DATA, REPEATS, pbttt
 import insplearn
 from insplearn.data import splits
 from insplearn.recipes import build_part
-from insplearn.validation import score
-from insplearn.validation.metrics import rmse
+from insplearn.targets import score
+from insplearn.targets.scores import rmse
 
 SHEET_NAMES = {
     "E00": "E 00",

@@ -26,11 +26,9 @@ from insplearn.validation.cross_validation import (
     baseline_predictions,
     held_out_bounds,
     hold_out,
-    mean_predictions,
 )
 from insplearn.validation.drift import check_drift
 from insplearn.validation.evaluation import Evaluation
-from insplearn.validation.metrics import rmse
 from insplearn.validation.stray_zeros import without_stray_zeros
 from insplearn.validation.thresholds import threshold_curve
 
@@ -84,20 +82,19 @@ def fit(
         held = hold_out(estimator, task)
         training, y = task.training()
         fitted, domain = train(chosen, seed, training, y)
-        is_log = fitted.is_log_
+        task = task.as_fitted(is_log := fitted.is_log_)
         calibration = Calibration.learn(task.y, held.predicted, held.spread, task.groups, is_log)
-        error = rmse(task.y, held.predicted)
+        error = task.error(held.predicted)
         found = Evaluation(
             task=task,
             predicted=held.predicted,
-            bounds=held_out_bounds(task, held, is_log, coverage),
+            bounds=held_out_bounds(task, held, coverage),
             coverage_asked=coverage,
-            is_log=is_log,
-            thresholds=threshold_curve(task, held, is_log),
+            thresholds=threshold_curve(task, held),
             baseline_predictions=_baselines(estimator, task, seed)
             if baselines
-            else {"mean": mean_predictions(task.y, task.folds)},
-            doubtful_labels=checks.doubtful_labels(task, held.predicted, held.spread, is_log),
+            else {"mean": task.naive_predictions},
+            doubtful_labels=checks.doubtful_labels(task, held.predicted, held.spread),
             reference_features=reference,
             batch=checks.batch_score(estimator, task, *batches) if batches else None,
             learning_curve=checks.learning_curve(estimator, task, error, seed)
@@ -107,7 +104,7 @@ def fit(
             assumptions=_assumptions(task, fitted, calibration, coverage),
         )
         if found.has_shuffled_skill:
-            drift, notes = check_drift(estimator, task, held.predicted, is_log)
+            drift, notes = check_drift(estimator, task, held.predicted)
             found = replace(found, drift=drift, assumptions=[*found.assumptions, *notes])
         evaluations[task.target] = found
         parts[task.target] = TargetModel(
@@ -155,7 +152,7 @@ def _compact_rmse(task: Task, seed: int) -> float | None:
     if not task.data.having("channel") or (recipe := recipe_for("compact")) is None:
         return None
     compact = recipe.build(seed)
-    return rmse(task.y, hold_out(compact, task, "Compact model").predicted)
+    return task.error(hold_out(compact, task, "Compact model").predicted)
 
 
 def _reference_features(task: Task, recipe: Recipe, columns: Sequence[str]) -> pd.DataFrame:

@@ -14,8 +14,8 @@ from insplearn.registry.abilities import abilities_of
 from insplearn.runtime.faults import no_exit
 from insplearn.runtime.files import all_or_none, check_writable, write_csv, write_text
 from insplearn.runtime.notebook import card
+from insplearn.targets.scores import Scores
 from insplearn.validation.evaluation import Evaluation
-from insplearn.validation.metrics import Scores
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

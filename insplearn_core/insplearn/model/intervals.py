@@ -7,6 +7,7 @@ import numpy as np
 from insplearn.data.folds import Codes
 from insplearn.data.spectrum import Array
 from insplearn.runtime.errors import InputError
+from insplearn.targets.numeric import made_positive
 
 DEFAULT_COVERAGE = 0.9
 
@@ -91,11 +92,6 @@ def scaled_errors(
     typical = float(np.median(scaled_spread)) or 1.0
     errors = (measured if smallest is None else np.log(measured)) - centre
     return errors / (scaled_spread + typical), typical
-
-
-def made_positive(predicted: Array, smallest: float) -> Array:
-    """A fold may fit a linear scale where the whole data takes a logarithm."""
-    return np.where(predicted > 0, predicted, smallest)
 
 
 def _on_scale(predicted: Array, spread: Array, smallest: float | None) -> tuple[Array, Array]:

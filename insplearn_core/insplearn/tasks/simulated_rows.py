@@ -7,7 +7,7 @@ import numpy as np
 from insplearn.data.assumptions import Assumption
 from insplearn.data.dataset import Dataset, has_all_spectra
 from insplearn.grid import Grid
-from insplearn.recipes.input_columns import Inputs, numbers_in
+from insplearn.recipes.input_columns import Inputs
 from insplearn.runtime.errors import InputError, choose, listing
 from insplearn.tasks.task import Simulated, Task
 
@@ -25,7 +25,7 @@ def with_simulated(task: Task, simulated: Dataset) -> Task:
         raise InputError(
             f"{where} must have the measured samples' target and conditions. {error}"
         ) from None
-    y = numbers_in(simulated, target, empty_ok=True)
+    y = task.kind.read(simulated, target)
     is_usable = np.isfinite(y) & has_all_spectra(simulated)
     simulated, y = simulated[is_usable], y[is_usable]
     own, others = task.data.having("channel"), simulated.having("channel")

@@ -1,7 +1,7 @@
 """What is to be learned: the usable rows of a data set, one target, and the outer folds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -21,8 +21,9 @@ from insplearn.data.folds import (
     splits,
 )
 from insplearn.data.spectrum import Array
-from insplearn.recipes.input_columns import Inputs, numbers_in
+from insplearn.recipes.input_columns import Inputs
 from insplearn.runtime.errors import InputError, choose, listing
+from insplearn.targets.numeric import NumericTarget
 from insplearn.tasks.specimens import with_specimens
 
 MIN_SAMPLES = 8
@@ -51,6 +52,18 @@ class Task:
     folds: Codes
     assumptions: list[Assumption]
     simulated: Simulated | None = None
+    kind: NumericTarget = field(default_factory=NumericTarget)
+
+    @property
+    def naive_predictions(self) -> Array:
+        return self.kind.naive_predictions(self.y, self.folds)
+
+    def error(self, predicted: Array) -> float:
+        return self.kind.error(self.y, predicted)
+
+    def as_fitted(self, is_log: bool) -> Self:
+        """The task, once a model has chosen the scale of its target."""
+        return replace(self, kind=self.kind.as_fitted(self.y, is_log))
 
     def only(self, rows: np.ndarray) -> Self:
         """The same task on some of its rows, which keep their folds."""
@@ -97,10 +110,8 @@ def make_task(
     """Leave out the rows without a target or a sound spectrum, and assign the rest to folds."""
     if n_folds < 2 or not 0 <= seed < 2**32:
         raise InputError("--n-folds must be 2 or more, and --seed from 0 to 4294967295.")
-    has_target, had_spectra = (
-        np.isfinite(numbers_in(data, target, empty_ok=True)),
-        has_all_spectra(data),
-    )
+    kind = NumericTarget()
+    has_target, had_spectra = ~np.isnan(kind.read(data, target)), has_all_spectra(data)
     notes = []
     for what, present in ((f'"{target}"', has_target), ("a spectrum", had_spectra)):
         if samples := tuple(map(str, data.index[~present])):
@@ -108,14 +119,13 @@ def make_task(
             notes.append(Assumption("left-out", message, samples))
     data = screened(data[has_target & had_spectra])
     data, notes = data[has_all_spectra(data)], [*data.assumptions, *notes]
-    y = numbers_in(data, target)
+    y = kind.read(data, target)
     if not MIN_SAMPLES <= len(data) <= MAX_SAMPLES:
         raise InputError(
             f'{len(data)} samples have "{target}" and every spectrum; a fit takes {MIN_SAMPLES} '
             f"to {MAX_SAMPLES:,}. {' '.join(messages(n for n in notes if n.kind == 'left-out'))}"
         )
-    if np.ptp(y) == 0:
-        raise InputError(f'"{target}" is {y[0]:g} in every row, so there is nothing to learn.')
+    kind.check_learnable(y, target)
     Inputs().fit(data)
     notes += assumed_terms(data)
     data, found = with_specimens(data, y)
@@ -138,4 +148,4 @@ def make_task(
                 "The outer folds, which give the scores, keep groups whole.",
             )
         )
-    return Task(data, target, y, groups, assigned, notes)
+    return Task(data, target, y, groups, assigned, notes, kind=kind)

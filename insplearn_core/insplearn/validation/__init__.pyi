@@ -3,6 +3,5 @@ from .cross_validation import (
     fit_part as fit_part,
     held_out_bounds as held_out_bounds,
 )
-from .metrics import score as score, score_spread as score_spread
 from .refit_checks import smaller_parts as smaller_parts
 from .thresholds import ThresholdCurve as ThresholdCurve, threshold_curve as threshold_curve

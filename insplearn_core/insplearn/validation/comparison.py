@@ -6,7 +6,6 @@ from dataclasses import asdict, replace
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from insplearn.checking.findings import faults_of
@@ -17,7 +16,6 @@ from insplearn.recipes.augmentation import with_noise
 from insplearn.recipes.recipe import DEFAULT_RECIPE, Recipe, load_recipe, recipe_for
 from insplearn.tasks.task import Task, assign_roles, make_task
 from insplearn.validation.cross_validation import baseline_predictions, hold_out
-from insplearn.validation.metrics import beats, score, score_spread
 from insplearn.validation.stray_zeros import without_stray_zeros
 
 
@@ -66,13 +64,13 @@ def compare(
                 advance()
     baselines = baseline_predictions(task, seed)
     candidates += [(f"baseline: {name}", values) for name, values in baselines.items()]
-    candidates.sort(key=lambda candidate: np.sum((candidate[1] - task.y) ** 2))
+    candidates.sort(key=lambda candidate: task.error(candidate[1]))
     ranking = pd.DataFrame(
         {
             "name": name,
-            **asdict(score(task.y, predicted)),
-            "rmse_spread": score_spread(task.y, predicted, task.groups).rmse,
-            "behind_best": beats(task.y, candidates[0][1], predicted, task.groups),
+            **asdict(task.kind.scores(task.y, predicted)),
+            "rmse_spread": task.kind.score_spread(task.y, predicted, task.groups).rmse,
+            "behind_best": task.kind.beats(task.y, candidates[0][1], predicted, task.groups),
         }
         for name, predicted in candidates
     )

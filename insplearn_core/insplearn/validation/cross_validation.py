@@ -50,22 +50,22 @@ def fit_part(estimator: RecipeRegressor, task: Task, train: Codes, test: Codes) 
     return clone(estimator).fit(_covering(training, task.data.iloc[test]), y)
 
 
-def fold_calibrations(
-    task: Task, held: HeldOut, is_log: bool
-) -> Iterator[tuple[Codes, Calibration]]:
+def fold_calibrations(task: Task, held: HeldOut) -> Iterator[tuple[Codes, Calibration]]:
     """Each fold's rows, with a calibration on the errors of the other folds."""
     for others, fold in splits(task.folds):
         predicted, spread = held.predicted[others], held.spread[others]
         yield (
             fold,
-            Calibration.learn(task.y[others], predicted, spread, task.groups[others], is_log),
+            Calibration.learn(
+                task.y[others], predicted, spread, task.groups[others], task.kind.is_log
+            ),
         )
 
 
-def held_out_bounds(task: Task, held: HeldOut, is_log: bool, coverage: float) -> Array:
+def held_out_bounds(task: Task, held: HeldOut, coverage: float) -> Array:
     """Lower and upper bounds, for which no row's own error was seen."""
     bounds = np.empty((2, len(task.y)))
-    for fold, calibration in fold_calibrations(task, held, is_log):
+    for fold, calibration in fold_calibrations(task, held):
         bounds[:, fold] = calibration.bounds(held.predicted[fold], held.spread[fold], coverage)
     return bounds
 
@@ -77,16 +77,9 @@ _BASELINES: dict[str, tuple[Role, RecipeRole]] = {
 }
 
 
-def mean_predictions(y: Array, folds: Codes) -> Array:
-    predicted = np.empty_like(y)
-    for train, test in splits(folds):
-        predicted[test] = y[train].mean()
-    return predicted
-
-
 def baseline_predictions(task: Task, seed: int) -> dict[str, Array]:
     """The mean, the conditions alone and PLS, on the task's folds, where they apply and exist."""
-    predictions = {"mean": mean_predictions(task.y, task.folds)}
+    predictions = {"mean": task.naive_predictions}
     for name, (inputs, role) in _BASELINES.items():
         if task.data.having(inputs) and (recipe := recipe_for(role)):
             estimator = recipe.build(seed)

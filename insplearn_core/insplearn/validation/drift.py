@@ -10,12 +10,10 @@ from scipy.stats import rankdata
 from insplearn.data.assumptions import Assumption
 from insplearn.data.folds import Codes
 from insplearn.data.spectrum import Array
-from insplearn.model.intervals import made_positive
 from insplearn.recipes.estimator import RecipeRegressor
 from insplearn.tasks.ordering import Order, carrying_order, sorted_by
 from insplearn.tasks.task import MIN_SAMPLES, Task
 from insplearn.validation.cross_validation import hold_out
-from insplearn.validation.metrics import rmse
 
 _BLOCKS = 5
 _NEAREST_ROWS = 3
@@ -37,17 +35,14 @@ class Drift:
 
 
 def check_drift(
-    estimator: RecipeRegressor, task: Task, shuffled: Array, is_log: bool
+    estimator: RecipeRegressor, task: Task, shuffled: Array
 ) -> tuple[Drift | None, list[Assumption]]:
     """Test a model that has skill on shuffled folds. It is refitted only if order may explain that.
 
     The skill is real if the model follows the changes from each sample to the next, which
     unrelated drifts do not share, or if it predicts later samples far better than order does.
     """
-
-    def scaled(values: Array) -> Array:
-        return np.log(made_positive(values, task.y.min())) if is_log else values
-
+    scaled = task.kind.on_scale
     y = scaled(task.y)
     order = carrying_order(task, y)
     if order is None or _beats_neighbours(y, scaled(shuffled), order.rows):
@@ -80,7 +75,7 @@ def check_drift(
         )
     later = np.concatenate([test for _, test in forward])
     means = np.concatenate([np.full(len(test), task.y[train].mean()) for train, test in forward])
-    errors = rmse(task.y[later], predicted[later]), rmse(task.y[later], means)
+    errors = [task.kind.error(task.y[later], each) for each in (predicted[later], means)]
     drift = Drift(order.name, has_skill, *errors)
     message = (
         f'"{task.target}" drifts with {order.name}, which shuffled folds reward. Predicting later '

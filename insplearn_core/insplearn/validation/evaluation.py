@@ -9,13 +9,11 @@ import pandas as pd
 
 from insplearn.data.assumptions import Assumption, as_json
 from insplearn.data.spectrum import Array
-from insplearn.model.intervals import made_positive
 from insplearn.registry.discovery import installed
 from insplearn.runtime.errors import listing
+from insplearn.targets.scores import Scores
 from insplearn.tasks.task import Task
-from insplearn.validation.cross_validation import mean_predictions
 from insplearn.validation.drift import Drift
-from insplearn.validation.metrics import Scores, beats, score, score_spread
 from insplearn.validation.refit_checks import BatchScore, LearningCurve
 from insplearn.validation.thresholds import ThresholdCurve
 
@@ -36,7 +34,6 @@ class Evaluation:
     predicted: Array
     bounds: Array
     coverage_asked: float
-    is_log: bool
     thresholds: ThresholdCurve
     baseline_predictions: dict[str, Array]
     doubtful_labels: pd.DataFrame
@@ -47,17 +44,24 @@ class Evaluation:
     assumptions: list[Assumption]
     drift: Drift | None = None
 
+    @property
+    def is_log(self) -> bool:
+        return self.task.kind.is_log
+
     @cached_property
     def scores(self) -> Scores:
-        return score(self.task.y, self.predicted)
+        return self.task.kind.scores(self.task.y, self.predicted)
 
     @cached_property
     def spread(self) -> Scores:
-        return score_spread(self.task.y, self.predicted, self.task.groups)
+        return self.task.kind.score_spread(self.task.y, self.predicted, self.task.groups)
 
     @cached_property
     def baselines(self) -> dict[str, Scores]:
-        return {name: score(self.task.y, v) for name, v in self.baseline_predictions.items()}
+        return {
+            name: self.task.kind.scores(self.task.y, v)
+            for name, v in self.baseline_predictions.items()
+        }
 
     @property
     def has_skill(self) -> bool:
@@ -69,8 +73,8 @@ class Evaluation:
         if self._beats_mean or not self.is_log:
             return self._beats_mean
         measured, predicted = self._logarithms
-        of_mean = mean_predictions(measured, self.task.folds)
-        return beats(measured, predicted, of_mean, self.task.groups)
+        of_mean = self.task.kind.naive_predictions(measured, self.task.folds)
+        return self.task.kind.beats(measured, predicted, of_mean, self.task.groups)
 
     @property
     def verdict(self) -> str:
@@ -89,7 +93,7 @@ class Evaluation:
             )
         if not self.has_skill:
             return f"No usable model for {target}: {shortfall}"
-        logs = score(*self._logarithms) if self.is_log else None
+        logs = self.task.kind.scores(*self._logarithms) if self.is_log else None
         as_log = (
             f"typically within a factor of {10**logs.mae:.3g}, R² {logs.r2:.2f}" if logs else ""
         )
@@ -168,7 +172,9 @@ class Evaluation:
             "samples": len(self.predicted),
             "scores": asdict(self.scores),
             "spread": asdict(self.spread),
-            "log10_scores": asdict(score(*self._logarithms)) if self.is_log else None,
+            "log10_scores": asdict(self.task.kind.scores(*self._logarithms))
+            if self.is_log
+            else None,
             "baselines": {name: asdict(scores) for name, scores in self.baselines.items()},
             "coverage": self.coverage,
             "threshold_errors": self.thresholds.mean_errors,
@@ -183,11 +189,10 @@ class Evaluation:
 
     @cached_property
     def _beats_mean(self) -> bool:
-        return beats(
+        return self.task.kind.beats(
             self.task.y, self.predicted, self.baseline_predictions["mean"], self.task.groups
         )
 
     @property
     def _logarithms(self) -> tuple[Array, Array]:
-        positive = made_positive(self.predicted, self.task.y.min())
-        return np.log10(self.task.y), np.log10(positive)
+        return self.task.kind.on_scale(self.task.y), self.task.kind.on_scale(self.predicted)

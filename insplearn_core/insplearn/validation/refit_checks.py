@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 from scipy.stats import norm
 
+from insplearn.data.dataset import joined_codes
 from insplearn.data.folds import Codes, consecutive_folds, random_folds, splits
+from insplearn.data.labels import meant_labels
 from insplearn.data.spectrum import Array
 from insplearn.model.intervals import scaled_errors
 from insplearn.recipes.estimator import RecipeRegressor
 from insplearn.runtime.errors import InputError, choose
 from insplearn.tasks.task import MIN_SAMPLES, Task
-from insplearn.validation.cross_validation import hold_out, mean_predictions
-from insplearn.validation.metrics import rmse
+from insplearn.validation.cross_validation import hold_out
 
 _CURVE_SHARES = (0.25, 0.5)
 _WORTHWHILE_GAIN = 0.05
@@ -51,7 +52,7 @@ def learning_curve(
     samples, errors = [], []
     for parts in filter(None, (smaller_parts(task, share, seed) for share in _CURVE_SHARES)):
         samples.append(float(np.mean([len(train) for train, _ in parts])))
-        errors.append(rmse(task.y, hold_out(estimator, task, "Learning curve", parts).predicted))
+        errors.append(task.error(hold_out(estimator, task, "Learning curve", parts).predicted))
     full_size = float(np.mean([len(train) for train, _ in splits(task.folds)]))
     return LearningCurve([*samples, full_size], [*errors, full_rmse]) if samples else None
 
@@ -72,9 +73,8 @@ def batch_folds(task: Task, batch: str | int | None) -> tuple[Codes, str] | None
     """Batches from a column, or blocks of so many rows, or else quarters of the sheet."""
     if isinstance(batch, str) and not (batch.isdigit() and batch not in task.data.columns):
         column = choose(batch, map(str, task.data.columns), "column")
-        linked = task.data.assign(**{"(linked)": task.groups})
-        linked.roles = {column: "group", "(linked)": "group"}
-        batches, description = linked.group_codes(), f'the values of "{column}"'
+        linked = joined_codes([task.groups, meant_labels(task.data[column])[0]])
+        batches, description = linked, f'the values of "{column}"'
     else:
         rows = len(task.y) / _DEFAULT_BLOCKS if batch is None else max(int(batch), 1)
         batches = consecutive_folds(task.groups, rows)
@@ -89,14 +89,14 @@ def batch_folds(task: Task, batch: str | int | None) -> tuple[Codes, str] | None
 def batch_score(estimator: RecipeRegressor, task: Task, folds: Codes, batches: str) -> BatchScore:
     predicted = hold_out(estimator, task, "Holding out batches", splits(folds)).predicted
     return BatchScore(
-        batches, rmse(task.y, predicted), rmse(task.y, mean_predictions(task.y, folds))
+        batches, task.error(predicted), task.error(task.kind.naive_predictions(task.y, folds))
     )
 
 
-def doubtful_labels(task: Task, predicted: Array, spread: Array, is_log: bool) -> pd.DataFrame:
+def doubtful_labels(task: Task, predicted: Array, spread: Array) -> pd.DataFrame:
     """Samples that are far from their held-out prediction, or decades from all the rest."""
     y = task.y
-    residuals, _ = scaled_errors(y, predicted, spread, float(y.min()) if is_log else None)
+    residuals, _ = scaled_errors(y, predicted, spread, task.kind.smallest)
     # The bad labels themselves must not set the scale, but ordinary heavy tails should.
     capped = np.minimum(np.abs(residuals), np.quantile(np.abs(residuals), 0.95))
     sigmas = np.abs(residuals) / (np.sqrt(np.mean(capped**2)) or np.inf)

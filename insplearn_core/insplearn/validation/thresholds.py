@@ -28,9 +28,7 @@ class ThresholdCurve:
         return {name: float(errors.mean()) for name, errors in self.errors.items()}
 
 
-def threshold_curve(
-    task: Task, held: HeldOut, is_log: bool, thresholds: Array | None = None
-) -> ThresholdCurve:
+def threshold_curve(task: Task, held: HeldOut, thresholds: Array | None = None) -> ThresholdCurve:
     """The model answers "above" where that has a chance over a half.
 
     By default the thresholds are evenly spaced over the labels' range. The first two guesses are
@@ -41,7 +39,7 @@ def threshold_curve(
         thresholds = low + span * (np.arange(_THRESHOLDS) + 0.5) / _THRESHOLDS
     is_above = task.y > thresholds[:, None]
     answers = np.empty_like(is_above)
-    for rows, calibration in fold_calibrations(task, held, is_log):
+    for rows, calibration in fold_calibrations(task, held):
         chances = calibration.chance_above(
             held.predicted[rows], held.spread[rows], thresholds[:, None]
         )

@@ -11,15 +11,9 @@ from insplearn import InputError
 from insplearn.data import random_folds, splits
 from insplearn.model import DEFAULT_COVERAGE
 from insplearn.recipes import Recipe, takes_logarithm
+from insplearn.targets import score, score_spread
 from insplearn.tasks import Task
-from insplearn.validation import (
-    HeldOut,
-    ThresholdCurve,
-    held_out_bounds,
-    score,
-    score_spread,
-    threshold_curve,
-)
+from insplearn.validation import HeldOut, ThresholdCurve, held_out_bounds, threshold_curve
 from insplearn_plugins.study.refits import Part
 
 TEST_FOLD = -1
@@ -61,22 +55,21 @@ class Entry:
     def is_test(self) -> np.ndarray:
         return self.task.folds == TEST_FOLD
 
-    @property
-    def is_log(self) -> bool:
-        return takes_logarithm(self.recipe.target_scale, self.task.data, self.task.y)
+    @cached_property
+    def _as_fitted(self) -> Task:
+        is_log = takes_logarithm(self.recipe.target_scale, self.task.data, self.task.y)
+        return self.task.as_fitted(is_log)
 
     @cached_property
     def thresholds(self) -> ThresholdCurve:
-        return threshold_curve(self.task, self.held[0], self.is_log)
+        return threshold_curve(self._as_fitted, self.held[0])
 
     @cached_property
     def row(self) -> dict[str, Any]:
         """Scores pool the folds and the test set, so that every sample counts once."""
         y, (held, *_), is_test = self.task.y, self.held, self.is_test
-        lower, upper = held_out_bounds(self.task, held, self.is_log, DEFAULT_COVERAGE)
-        at_percentiles = threshold_curve(
-            self.task, held, self.is_log, np.percentile(y, _PERCENTILES)
-        )
+        lower, upper = held_out_bounds(self._as_fitted, held, DEFAULT_COVERAGE)
+        at_percentiles = threshold_curve(self._as_fitted, held, np.percentile(y, _PERCENTILES))
         return {
             "target": self.task.target,
             "protocol": self.protocol,

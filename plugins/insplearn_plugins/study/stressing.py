@@ -14,8 +14,9 @@ from insplearn.data import as_json, splits
 from insplearn.loading import Data, dataset_of
 from insplearn.recipes import Recipe, numbers_in
 from insplearn.runtime import choose
+from insplearn.targets import score
 from insplearn.tasks import MIN_SAMPLES, Task, assign_roles, make_task
-from insplearn.validation import HeldOut, score, smaller_parts
+from insplearn.validation import HeldOut, smaller_parts
 from insplearn_plugins.study.refits import AS_GIVEN, Instrument, Part, Refits
 
 BROADENINGS_EV = (0.005, 0.01, 0.025, 0.05, 0.1, 0.2, 0.5, 1.0)

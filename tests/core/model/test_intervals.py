@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from insplearn.model.intervals import Calibration
-from insplearn.validation.metrics import beats, score
+from insplearn.targets.scores import beats, score
 
 
 def test_the_width_is_the_conformal_order_statistic():

@@ -16,7 +16,7 @@ ZEROS, ONES, GROUPS = np.zeros(N), np.ones(N), np.arange(N)
 
 @pytest.mark.parametrize("law", [norm(0, 2), expon(-1, 1)], ids=["normal", "skewed"])
 def test_chances_follow_the_distribution_of_the_errors(law):
-    calibration = Calibration.learn(law.rvs(N, random_state=0), ZEROS, ONES, GROUPS, is_log=False)
+    calibration = Calibration.learn(law.rvs(N, random_state=0), ZEROS, ONES, GROUPS)
     predicted = np.linspace(-4, 4, 17)
     chances = calibration.chance_above(predicted, np.ones(17), 0.5)
     np.testing.assert_allclose(chances, law.sf(0.5 - predicted), atol=0.01)
@@ -33,10 +33,10 @@ def test_chances_on_a_logarithmic_scale_with_or_without_the_signs():
 
 def test_errors_on_uniform_labels_are_the_analytic_ones(new_films):
     task = make_task(new_films.assign(conductivity=np.linspace(0, 1, 200)), "conductivity")
-    perfect = threshold_curve(task, HeldOut(task.y, np.ones(200)), is_log=False).mean_errors
+    perfect = threshold_curve(task, HeldOut(task.y, np.ones(200))).mean_errors
     expected = {"model": 0, "uniform": 1 / 3, "random_label": 1 / 3, "commoner_side": 1 / 4}
     assert perfect == pytest.approx(expected, abs=0.005)
-    blind = threshold_curve(task, HeldOut(np.zeros(200), np.ones(200)), is_log=False).mean_errors
+    blind = threshold_curve(task, HeldOut(np.zeros(200), np.ones(200))).mean_errors
     assert blind["model"] == pytest.approx(1 / 4, abs=0.02)
 
 

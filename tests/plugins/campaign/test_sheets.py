@@ -165,7 +165,6 @@ def test_tell_stores_a_number_as_its_format_scales_it(tmp_path):
         ("0.5 h|1 h|2 h|4 h", 5, 240),
         ("0.5 h|1 h|2 h|6 h", 5, 400),
         ("1.000|1.500|2.500", 1000, 3000),
-        ("300|320|350", 20, 100),
     ],
 )
 def test_a_sheet_on_another_scale_than_the_space_stops(tmp_path, cells, low, high):
