@@ -35,6 +35,7 @@ class ClusterSplit:
 
     @property
     def ks(self) -> pd.DataFrame:
+        """The Kolmogorov-Smirnov tests of the split's balance."""
         return ks_tests(self.values, self.assignment["set"].to_numpy())
 
 

@@ -75,10 +75,12 @@ class Grid:
 
     @property
     def x(self) -> Array:
+        """The points, ascending."""
         return np.linspace(self.low, self.high, self.size)
 
     @property
     def step(self) -> float:
+        """The distance between two points."""
         return (self.high - self.low) / (self.size - 1)
 
     def sample(self, spectra: Sequence[Spectrum]) -> Array:

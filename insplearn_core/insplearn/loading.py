@@ -38,6 +38,7 @@ class Source(BaseModel):
         return True
 
     def load(self) -> Dataset:
+        """The data set that these options describe."""
         raise NotImplementedError
 
 

@@ -23,6 +23,7 @@ AssumptionKind = Literal[
     "validation",
     "model",
 ]
+"""What an `Assumption` is about."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Assumption:
 
 
 def messages(assumptions: Iterable[Assumption]) -> list[str]:
+    """The sentences of these assumptions, in order and each once."""
     return list(dict.fromkeys(assumption.message for assumption in assumptions))
 
 

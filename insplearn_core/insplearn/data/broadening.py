@@ -10,6 +10,7 @@ from insplearn.registry.modalities import PHOTON_AXES
 from insplearn.runtime.errors import InputError
 
 LineShape = Literal["lorentzian", "gaussian"]
+"""The shape to which a stick is broadened."""
 
 MAX_WIDTH_EV = 10.0
 

@@ -15,6 +15,7 @@ from insplearn.runtime.errors import InputError, choose
 from insplearn.runtime.notebook import card
 
 Role = Literal["channel", "condition", "feature", "target", "group", "note"]
+"""What a column of a `Dataset` is for."""
 
 
 class Dataset(pd.DataFrame):
@@ -161,6 +162,7 @@ def channels_of(frame: pd.DataFrame) -> list[str]:
 
 
 def has_all_spectra(data: Dataset, channels: Sequence[str] | None = None) -> np.ndarray:
+    """For each row, whether it has a spectrum in each of these channels, by default all."""
     has_all = np.ones(len(data), dtype=bool)
     for name in data.having("channel") if channels is None else channels:
         has_all &= np.array([isinstance(cell, Spectrum) for cell in data[name].to_numpy()], bool)

@@ -11,6 +11,7 @@ from insplearn.data.labels import meant_labels
 from insplearn.runtime.errors import InputError
 
 Codes = NDArray[np.intp]
+"""One whole number for each row, which names its group or fold."""
 
 MIN_INNER_GROUPS = 3
 FOUND_GROUP = "(specimen)"

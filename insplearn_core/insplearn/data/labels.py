@@ -14,6 +14,7 @@ REPLICATE_WORDS = frozenset(
     {"r", "rep", "repl", "replicate", "repeat", "scan", "spot", "pos", "position", "point"}
     | {"meas", "measurement", "trial", "copy"}
 )
+"""Words in a name that mark a repeated measurement."""
 _TOKEN = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+|[+±<>*′'#]|(?<!\w)-|-(?!\w)")
 _DITTOS = frozenset({'"', "''", "〃", "„", "“", "”", "ditto", "same", "same as above", "^"})
 _BLANKS = frozenset({"", "-", "–", "—", "?", "n/a", "nan", "none"})

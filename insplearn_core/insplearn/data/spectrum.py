@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Array = NDArray[np.float64]
+"""A NumPy array of floats."""
 
 _EV_PER_UNIT = {"eV": 1.0, "cm-1": HC_EV_NM * 1e-7}
 # Noise takes a measured transmittance to zero and below; no bench instrument sees past A = 6.

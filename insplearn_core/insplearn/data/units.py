@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-# "nm", "eV", "cm-1", or the name of an `Axis` that a plugin brings.
 XUnit = str
+""""nm", "eV", "cm-1", or the name of an `Axis` that a plugin brings."""
 Quantity = Literal[
     "absorbance",
     "transmittance",
@@ -15,7 +15,7 @@ Quantity = Literal[
     "derivative",
     "other",  # Stated, but none of the above: molar absorptivity, absorptance, an interferogram.
 ]
-# The quantities that convert to absorbance.
+"""What a spectrum's `y` measures."""
 RATIOS: tuple[Quantity, ...] = (
     "absorbance",
     "transmittance",
@@ -23,5 +23,7 @@ RATIOS: tuple[Quantity, ...] = (
     "reflectance",
     "reflectance-percent",
 )
+"""The quantities that convert to absorbance."""
 
 HC_EV_NM = 1239.8419843320025  # Exact in the 2019 SI.
+"""Planck's constant times the speed of light: eV = HC_EV_NM / nm."""

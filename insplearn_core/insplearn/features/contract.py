@@ -97,6 +97,7 @@ def channels_in(frame: pd.DataFrame) -> list[str]:
 
 
 def spectra_in(frame: pd.DataFrame, channel: str) -> Sequence[Spectrum]:
+    """The cells of one channel, or an `InputError` that says how to make it."""
     if not isinstance(frame, pd.DataFrame) or channel not in frame:
         raise InputError(f'The input has no column of spectra "{channel}". {_HOW_TO_MAKE_SPECTRA}')
     return list(frame[channel].to_numpy())

@@ -35,6 +35,7 @@ class Result:
 
     @property
     def scores(self) -> Scores:
+        """The first target's scores, pooled out of fold."""
         return next(iter(self.targets.values())).scores
 
     @property

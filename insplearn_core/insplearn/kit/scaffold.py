@@ -14,6 +14,7 @@ from insplearn.runtime.files import check_writable, write_text
 __all__ = ["PluginKind", "new_plugin"]
 
 PluginKind = Literal["featurizer", "selector", "model", "data-source", "reader", "modality"]
+"""The kinds of package that `new_plugin` writes."""
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*")
 _MAX_NAME_LENGTH = 60

@@ -50,6 +50,7 @@ class Explanation:
 
     @property
     def headline(self) -> str:
+        """The explanation in words, as the report gives it."""
         if not self.is_one_sample:
             return (
                 f"Each of {len(self.contributions)} predictions of {self.unit} is "

@@ -64,6 +64,7 @@ class Model:
 
     @property
     def channels(self) -> list[str]:
+        """The channels that the model reads."""
         return list(self.part_for(None).inputs.conventions_)
 
     @property

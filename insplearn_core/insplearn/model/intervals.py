@@ -10,6 +10,7 @@ from insplearn.runtime.errors import InputError
 from insplearn.targets.numeric import made_positive
 
 DEFAULT_COVERAGE = 0.9
+"""The share of samples that an interval holds, unless another is asked for."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,7 @@ class Calibration:
 
 
 def check_coverage(coverage: float) -> None:
+    """Raise `InputError` unless the coverage lies strictly between 0 and 1."""
     if not 0 < coverage < 1:
         raise InputError(f"The coverage is a share between 0 and 1, such as 0.9, not {coverage:g}.")
 

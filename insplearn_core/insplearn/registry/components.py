@@ -14,8 +14,10 @@ from insplearn.runtime.errors import needs_extra
 from insplearn.runtime.faults import no_exit
 
 hookimpl = pluggy.HookimplMarker("insplearn")
+"""Marks a plugin's function as a hook, such as `insplearn_featurizers`."""
 
 RecipeRole = Literal["spectra-baseline", "conditions-baseline", "compact"]
+"""The roles in which a recipe is set beside every fit."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Component:
         check_texts(self, ["name", "target", "summary"], ["auto_for"])
 
     def load(self) -> Any:
+        """Import the object that the description names."""
         with (
             no_exit(f'Importing "{self.name}"'),
             needs_extra(self.extra, f'"{self.name}"') if self.extra else nullcontext(),
@@ -85,6 +88,7 @@ class Reader(Component):
             re.compile(self.signature, re.DOTALL).match(b"")
 
     def load(self) -> Any:
+        """Import the function that reads a file."""
         return no_exit(f'The reader "{self.name}"')(super().load())
 
 

@@ -100,6 +100,7 @@ class Registry:
         self._owners.clear()
 
     def components(self, kind: Kind) -> list[Any]:
+        """The descriptions of one kind."""
         return [entry.component for entry in self._of_kind(kind)]
 
     def modalities(self) -> list[str]:
@@ -148,6 +149,7 @@ class Registry:
         return holders[0].component if holders else None
 
     def find(self, kind: Kind, name: str) -> Entry:
+        """The entry of this kind and name, or an `InputError`."""
         try:
             name = choose(name, sorted({part.name for part in self.components(kind)}), kind)
         except InputError as error:

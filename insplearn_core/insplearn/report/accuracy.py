@@ -58,6 +58,7 @@ def best_samples(found: Evaluation) -> Picture:
 
 
 def threshold_errors(curve: ThresholdCurve, target: str) -> Picture:
+    """The share of samples on the wrong side of each threshold, beside the guesses'."""
     means = curve.mean_errors
     caption = (
         f"Held-out samples put on the wrong side of a threshold: {means['model']:.1%} on average, "

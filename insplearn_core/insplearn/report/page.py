@@ -14,6 +14,8 @@ __all__ = ["COLOURS", "Picture", "Section", "assumptions_section", "drawing", "r
 
 @dataclass
 class Section:
+    """A titled part of a page: its paragraphs, then its tables, then its pictures."""
+
     title: str
     paragraphs: list[str] = field(default_factory=list)
     tables: list[pd.DataFrame] = field(default_factory=list)

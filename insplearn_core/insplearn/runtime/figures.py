@@ -15,8 +15,8 @@ from matplotlib.rcsetup import cycler
 
 from insplearn.runtime.errors import choose
 
-# Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
+"""Okabe and Ito's palette, which colour-blind readers can tell apart."""
 
 _STYLE: dict[Any, Any] = {
     "font.size": 12,

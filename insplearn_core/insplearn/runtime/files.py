@@ -187,6 +187,7 @@ def _real(path: Path) -> Path:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 atomically, with the line ends as they are given."""
     with atomic_path(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
 
@@ -205,6 +206,7 @@ def write_csv(path: Path, table: "pd.DataFrame") -> None:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """A TOML file's tables, or an `InputError` that names the file."""
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError, RecursionError) as error:

@@ -15,6 +15,7 @@ from insplearn.runtime.errors import InputError
 from insplearn.runtime.threads import map_in_threads, thread_count
 
 INNER_FOLDS = 5
+"""The number of folds in a search inside `fit`."""
 
 
 class Scorer:

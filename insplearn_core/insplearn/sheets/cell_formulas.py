@@ -13,8 +13,8 @@ from openpyxl.cell.read_only import EMPTY_CELL
 from openpyxl.formula.tokenizer import Token, Tokenizer, TokenizerError
 from openpyxl.utils import range_boundaries
 
-# A tab's name, a row and a column, from 1.
 Place = tuple[str, int, int]
+"""A tab's name, a row and a column, from 1."""
 _Area = tuple[str, range, range]
 
 _LAST_ROW, _LAST_COLUMN = 1_048_576, 16_384

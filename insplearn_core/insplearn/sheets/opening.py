@@ -8,6 +8,7 @@ from insplearn.sheets.cells import Cells, check_size, delimited_cells
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 _OLD_WORKBOOK_SUFFIXES = (".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *_WORKBOOK_SUFFIXES, *_OLD_WORKBOOK_SUFFIXES)
+"""The suffixes of the files that may hold a sheet."""
 
 
 def read_cells(path: Path) -> list[Cells]:

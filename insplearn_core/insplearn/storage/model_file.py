@@ -39,6 +39,7 @@ def save_model(
     *,
     overwrite: bool = False,
 ) -> None:
+    """Write a model to one file, which `load_model` opens."""
     path = Path(path)
     check_writable([path], overwrite=overwrite)
     manifest: dict[str, Any] = {

@@ -30,6 +30,7 @@ def rmse(measured: Array, predicted: Array) -> float:
 
 
 def score(measured: Array, predicted: Array) -> Scores:
+    """RMSE, MAE, R², Kendall's τ and Pearson's r; NaN where constant values leave none."""
     error = rmse(measured, predicted)
     varies = np.ptp(measured) > 0
     both_vary = varies and np.ptp(predicted) > 0

@@ -27,6 +27,7 @@ from insplearn.targets.numeric import NumericTarget
 from insplearn.tasks.specimens import with_specimens
 
 MIN_SAMPLES = 8
+"""The fewest samples that a fit takes."""
 MAX_SAMPLES = 100_000
 _MIN_TRAINING_ROWS = 4
 _JOINT_GROUP = "(joint group)"

@@ -30,7 +30,9 @@ __all__ = [
 ]
 
 CONDITIONS = ("CB", "DCB", "TOL", "annealing_temperature")
+"""The synthetic films' conditions: three solvents and a temperature."""
 INFORMATIVE_BAND = {"channel": "postanneal", "low": 1.98, "high": 2.14, "x_unit": "eV"}
+"""The band whose absorbance carries the films' conductivity."""
 
 _WAVELENGTHS_NM = {"postanneal": np.arange(300, 951, 2.0), "postdope": np.arange(300, 2501, 5.0)}
 _ORIGIN = Assumption(

@@ -128,6 +128,7 @@ def write_dimers(path: Path, dimers: Sequence[Atoms]) -> None:
 
 
 def read_dimers(path: Path) -> list[Atoms]:
+    """The dimers in a `dimers.extxyz`, each with its labels and descriptors in `info`."""
     dimers = ase.io.read(path, ":", format="extxyz", do_not_split_by_at_sign=True)
     for dimer in dimers:
         values = {k: np.asarray(v).tolist() for k, v in dimer.info.items()}

@@ -77,6 +77,7 @@ class Result:
         return self.path.with_suffix("")
 
     def load(self) -> dict[str, Any]:
+        """What the job returned."""
         return read_record(_once_visible(self.path))
 
 
