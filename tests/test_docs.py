@@ -5,6 +5,7 @@ import subprocess
 import sys
 import textwrap
 import tomllib
+from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
 from types import ModuleType, SimpleNamespace
@@ -55,12 +56,9 @@ def test_every_name_that_the_manual_shows_is_public_and_can_be_imported(api):
     public, private = api.public(), []
     assert len(api.shown()) > 30
     for name in sorted(api.shown()):
-        try:
-            found = resolve_name(name)
-        except ModuleNotFoundError as error:
-            # Only the simulation's libraries may be absent.
-            assert name.startswith("insplearn_sim.") and "insplearn" not in error.name, name
-            continue
+        if name.startswith("insplearn_sim.") and not find_spec("openmm"):
+            continue  # `public` has found it in the source.
+        found = resolve_name(name)
         if not (isinstance(found, ModuleType) or {name, name.rpartition(".")[0]} & public.keys()):
             private.append(name)
     assert private == []

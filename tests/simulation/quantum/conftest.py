@@ -3,7 +3,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
-collect_ignore_glob = [] if find_spec("pyscf") and find_spec("tblite") else ["test_*.py"]
+collect_ignore_glob = [] if find_spec("pyscf") and find_spec("tblite") else ["*test_*.py"]
 
 
 @pytest.fixture(scope="session")
