@@ -13,8 +13,8 @@ ROOT = Path(__file__).resolve().parents[1]
 # A module or folder imports only from those before it.
 LAYERS = {
     "insplearn_core/insplearn": """runtime progress registry data grid channels features sheets
-        reading loading recipes search targets tasks checking model storage validation cluster_split report
-        fitting kit doctor cli __main__""",
+        reading loading recipes search targets tasks checking model storage validation
+        cluster_split report fitting kit doctor cli __main__""",
     "simulations/insplearn_sim": """plugin jobs source functionals materials forcefield boxes dimers
         trajectories quantum config report pipeline estimate calibrating commands""",
 }
