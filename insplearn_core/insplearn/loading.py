@@ -4,7 +4,7 @@ import inspect
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -20,7 +20,7 @@ from insplearn.runtime.faults import cause_of, no_exit
 
 __all__ = ["Data", "Source", "dataset_of", "load"]
 
-Data = str | os.PathLike[str] | pd.DataFrame | pd.Series | Spectrum | Sequence[Spectrum]
+Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame | pd.Series | Spectrum | Sequence[Spectrum]
 """What every function that takes data takes."""
 
 

@@ -66,7 +66,7 @@ def positions_of(frame: pd.DataFrame, plain: Collection[str] = ()) -> dict[str, 
         if has_prefix and run.x[0] <= 1 and (np.diff(run.x) == 1).all():
             continue
         run.check_one_axis(titles, "The DataFrame")
-        runs[channel] = run._replace(x_unit=run.x_unit or (axis and axis.name))
+        runs[channel] = run._replace(x_unit=run.x_unit or (axis.name if axis else None))
     return runs
 
 

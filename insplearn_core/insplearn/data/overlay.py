@@ -7,7 +7,6 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from insplearn.data.axis_labels import label_spectral_axis, y_label
-from insplearn.data.folds import evenly_spaced_rows
 from insplearn.data.spectrum import Array, Spectrum
 from insplearn.data.units import XUnit
 from insplearn.runtime.figures import COLOURS
@@ -19,7 +18,7 @@ def draw_spectra(
     axes: Axes, spectra: Sequence[Spectrum], x_unit: XUnit | None, values: Array | None = None
 ) -> LineCollection:
     """Up to 150 of the spectra, coloured by `values`. A lone spike does not set the scale."""
-    rows = evenly_spaced_rows(len(spectra), _MAX_LINES)
+    rows = np.linspace(0, len(spectra) - 1, min(len(spectra), _MAX_LINES)).round().astype(int)
     shown = [spectra[row].to(x_unit) if x_unit else spectra[row] for row in rows]
     is_crowded = len(shown) > 5
     lines = LineCollection(

@@ -20,7 +20,9 @@ def new_samples(
     channels: list[str] | None,
     conditions: Mapping[str, Any] | None,
 ) -> Dataset:
-    if isinstance(data, str | os.PathLike) or not is_bare_numbers(data):
+    if isinstance(data, Dataset):
+        samples = data
+    elif isinstance(data, str | os.PathLike) or not is_bare_numbers(data):
         samples = dataset_of(data, conditions=training.having("condition"), channels=channels)
     else:
         samples = _on_training_axis(data, training)
