@@ -1,6 +1,7 @@
 """The model behind `auto`."""
 
-from typing import Self
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,8 @@ class SpectralEnsemble(WeightedAverage):
     its members disagree widely. Its spread is that disagreement.
     """
 
+    abilities = replace(WeightedAverage.abilities, summary=True)
+
     def __init__(self, random_state: int | None = None) -> None:
         self.random_state = random_state
 
@@ -35,8 +38,8 @@ class SpectralEnsemble(WeightedAverage):
         views = self.viewer_.look_while_fitting(X)
         bench = Bench(views, target, codes_of(groups, len(target)), rng)
         trials = bench.try_all(candidates(self.viewer_))
-        tried = [*bench.grow_forests(), *try_guests(bench, self.random_state or 0)]
-        others, other_residuals = zip(*tried, strict=True)
+        forests, guests = bench.grow_forests(), try_guests(bench, self.random_state or 0)
+        others, other_residuals = zip(*forests, *guests.values(), strict=True)
         residuals = np.array([*(trial.residuals for trial in trials), *other_residuals])
         self.plenty_ = max(1.0, len(target) / _FEW_ROWS)
         offered = chances(trials, len(others))
@@ -50,4 +53,10 @@ class SpectralEnsemble(WeightedAverage):
         self.weights_, self.mean_ = weights[kept], float(target.mean())
         self.variance_ = float(target.var()) or 1.0
         self.baselines_ = np.array([member.baseline for member in self.members_])
+        own = weights[len(trials) + len(forests) :].tolist()
+        self.guest_weights_ = dict(zip(guests, own, strict=True))
         return self
+
+    def summary(self) -> dict[str, Any]:
+        """The weight that each model from another plugin earned, out of one."""
+        return {"contributed_models": self.guest_weights_} if self.guest_weights_ else {}

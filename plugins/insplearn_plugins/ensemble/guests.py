@@ -19,16 +19,16 @@ from insplearn_plugins.ensemble.members import GuestMember, side_by_side
 from insplearn_plugins.ensemble.views import NUMBERS, View
 
 
-def try_guests(bench: Bench, seed: int) -> list[tuple[GuestMember, Array]]:
+def try_guests(bench: Bench, seed: int) -> dict[str, tuple[GuestMember, Array]]:
     """Each model that works, fitted on all rows, with its residuals on the bench's folds."""
-    viewer, tried = bench.views.viewer, []
+    viewer, tried = bench.views.viewer, {}
     modalities = [spectra_in(bench.views.X, name)[0].modality for name in viewer.channels_]
     for entry in offered_for(modalities, "model"):
         pairs = zip(viewer.channels_, modalities, strict=True)
         channels = [name for name, modality in pairs if entry in offered_for([modality], "model")]
         try:
             with no_exit("It"):
-                tried.append(_try(bench, entry, channels, seed))
+                tried[entry.component.name] = _try(bench, entry, channels, seed)
         except Exception as error:
             message = f"The {label_of(entry)} was left out. {cause_of(error)}"
             viewer.assumptions_.append(Assumption("model", message))

@@ -102,7 +102,10 @@ def install(tmp_path, monkeypatch):
 @pytest.mark.parametrize(("modality", "joins"), [("*", True), ("uvvis", True), ("raman", False)])
 def test_a_better_model_takes_over_for_its_modalities(install, modality, joins):
     install("Wave", modality)
-    assert np.allclose(fitted().predict(NEW), NEW["y"], atol=0.05) == joins
+    model = fitted()
+    assert np.allclose(model.predict(NEW), NEW["y"], atol=0.05) == joins
+    weights = model.parts_[-1].summary().get("contributed_models", {"wave": 0})
+    assert (weights["wave"] > 0.6) == joins
 
 
 def test_a_model_that_only_remembers_replicates_earns_no_trust(install):
@@ -118,7 +121,7 @@ def test_a_model_that_only_remembers_replicates_earns_no_trust(install):
 
 def test_a_stock_pipeline_joins_on_named_numbers(install):
     install("stock")
-    assert fitted().assumptions_ == []
+    assert list(fitted().parts_[-1].summary()["contributed_models"]) == ["wave"]
 
 
 @pytest.mark.parametrize("target", ["Nan", "Leaving", "Absent"])
