@@ -55,7 +55,7 @@ def _missing_extras() -> dict[str, list[str]]:
         package, extra = match.groups()
         if extra not in _NOT_FEATURES and not any(metadata.distributions(name=package)):
             missing.setdefault(extra, []).append(package)
-    return missing
+    return {extra: list(dict.fromkeys(packages)) for extra, packages in missing.items()}
 
 
 def _openmm_platforms() -> dict[str, Any] | None:

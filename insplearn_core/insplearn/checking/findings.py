@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
@@ -19,9 +19,11 @@ from insplearn.data.folds import evenly_spaced_rows
 from insplearn.data.spectrum import Array, Spectrum
 from insplearn.data.units import XUnit
 from insplearn.loading import Data, dataset_of
-from insplearn.recipes.input_columns import numbers_or_nan
 from insplearn.runtime.errors import InputError, listing
-from insplearn.tasks.task import Task, make_task
+from insplearn.sheets.dataset_numbers import numbers_or_nan
+
+if TYPE_CHECKING:
+    from insplearn.tasks.task import Task
 
 Kind = Literal[
     "leak",
@@ -106,7 +108,7 @@ def check(data: Data) -> Checkup:
     return replace(found, assumptions=[*dict.fromkeys(found.assumptions + _as_for_a_fit(data))])
 
 
-def faults_of(task: Task) -> list[Assumption]:
+def faults_of(task: "Task") -> list[Assumption]:
     """What `check` finds in the rows of a fit, in brief."""
     return _checkup(task.data).faults()
 
@@ -148,6 +150,8 @@ def _as_for_a_fit(data: Dataset) -> list[Assumption]:
     """What a fit of each target would set aside, and the replicates that it would find."""
     assumptions = []
     for target in data.having("target"):
+        from insplearn.tasks.task import make_task  # It brings scikit-learn, which is slow to load.
+
         with suppress(InputError):
             assumptions += make_task(data, target).assumptions
     return assumptions

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.stats import iqr
 
 from insplearn.data.folds import evenly_spaced_rows
 from insplearn.data.spectrum import Array
@@ -81,7 +80,7 @@ def _sparse_sum(target: Array, terms: Terms, limit: float) -> tuple[set[str], fl
     rows = np.isfinite(target)
     terms = [(n, v[rows]) for n, v in terms if np.isfinite(v[rows]).all() and len(set(v[rows])) > 1]
     target = target[rows]
-    if not terms or len(target) < _FEWEST_ROWS or not iqr(target):
+    if not terms or len(target) < _FEWEST_ROWS or not _quartile_spread(target):
         return set(), np.inf
     design = np.transpose([values for _, values in terms])
     design = np.nan_to_num((design - design.mean(axis=0)) / design.std(axis=0))
@@ -89,7 +88,7 @@ def _sparse_sum(target: Array, terms: Terms, limit: float) -> tuple[set[str], fl
     kept = _without_typos(design[:, chosen], target)
     design, target = design[kept], target[kept]
     # A few huge values would make any fit to them look exact.
-    spread = min(target.std(), iqr(target, scale="normal"))
+    spread = min(target.std(), _quartile_spread(target))
 
     def left_by(some: list[int]) -> float:
         residuals = _residuals(design[:, some], target)[0]
@@ -138,3 +137,8 @@ def _residuals(design: Array, target: Array) -> tuple[Array, Array]:
     """Those of least squares with an intercept, and each row's leverage."""
     basis = np.linalg.qr(np.column_stack([np.ones(len(target)), design]))[0]
     return target - basis @ (target @ basis), np.sum(basis**2, axis=1)
+
+
+def _quartile_spread(values: Array) -> float:
+    """The standard deviation of a normal law with these quartiles."""
+    return float(np.ptp(np.quantile(values, [0.25, 0.75])) / 1.349)

@@ -13,7 +13,7 @@ from .folds import (
     random_folds as random_folds,
     splits as splits,
 )
-from .labels import REPLICATE_WORDS as REPLICATE_WORDS
+from .labels import REPLICATE_WORDS as REPLICATE_WORDS, squashed as squashed
 from .log_scale import suits_logarithm as suits_logarithm
 from .matrices import spectra_from as spectra_from
 from .position_titles import split_positions as split_positions

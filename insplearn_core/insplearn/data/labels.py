@@ -20,6 +20,11 @@ _DITTOS = frozenset({'"', "''", "〃", "„", "“", "”", "ditto", "same", "sa
 _BLANKS = frozenset({"", "-", "–", "—", "?", "n/a", "nan", "none"})
 
 
+def squashed(name: str) -> str:
+    """A name without its letter case and separators: "Post-anneal" is "postanneal"."""
+    return "".join(filter(str.isalnum, name.casefold()))
+
+
 def meant_labels(
     cells: pd.Series, *, fill_down: bool = True
 ) -> tuple[np.ndarray, list[Assumption]]:

@@ -1,6 +1,5 @@
 """Finds the x positions in the titles of a wide table's columns: 400, 400 nm, X400 or uv_400."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -8,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from insplearn.data.labels import squashed
+from insplearn.data.position_titles import split_positions
 from insplearn.data.spectrum import Array
 from insplearn.data.units import XUnit
 from insplearn.registry.discovery import installed
@@ -65,18 +66,11 @@ def positions_in(
 
     `numbers` reads the texts of one run, since the table knows its decimal mark.
     """
-    units = {w: axis.name for axis in installed().components("axis")[::-1] for w in axis.words}
-    words = "|".join(map(re.escape, sorted(units, key=len, reverse=True)))
-    position = re.compile(
-        rf"(?P<prefix>(?:{words})(?!(?<=\d)[\d.])|[^\W\d_]*)(?:(?<=\w)[\s_:.-]*)?"
-        rf"(?P<x>[+−-]?\d[\d.,]*(?:e[+-]?\d+)?)[\s_]*[(\[]?(?P<unit>{words})?[)\]]?",
-        re.IGNORECASE,
-    )
     runs: dict[tuple[str, str], list[tuple[int, str]]] = defaultdict(list)
-    for column, title in enumerate(titles):
-        if match := position.fullmatch(title):
-            unit = units.get((match["unit"] or match["prefix"]).casefold(), "")
-            runs[_squashed(match["prefix"]), unit].append((column, match["x"]))
+    for column, parts in enumerate(split_positions(titles)):
+        if parts:
+            prefix, text, unit = parts
+            runs[squashed(prefix), unit].append((column, text))
     found = {}
     for (prefix, unit), run in runs.items():
         if len(run) < _FEWEST_POINTS or run[0][0] < first_column:
@@ -89,15 +83,11 @@ def positions_in(
         is_ordered = abs(np.sign(np.diff(x)).sum()) >= 0.7 * (len(x) - 1) or 8 * turns < len(x) - 8
         if np.isfinite(x).all() and is_ordered and not is_numbered:
             has_twin = sum(own == prefix for own, _ in runs) > 1
-            suffix = _squashed(unit) if has_twin else ""
+            suffix = squashed(unit) if has_twin else ""
             kept = _without_loners(columns, x)
             name = "_".join(filter(None, [prefix, suffix])) or UNNAMED
             found[name] = Positions(columns[kept], x[kept], unit or None)
     return {UNNAMED: next(iter(found.values()))} if len(found) == 1 else found
-
-
-def _squashed(name: str) -> str:
-    return "".join(filter(str.isalnum, name.casefold()))
 
 
 def _without_loners(columns: list[int], x: Array) -> slice:

@@ -16,9 +16,10 @@ from insplearn.loading import Data, dataset_of
 from insplearn.model.fitted import Model, TargetModel, train
 from insplearn.model.intervals import DEFAULT_COVERAGE, Calibration, check_coverage
 from insplearn.recipes.estimator import RecipeRegressor
-from insplearn.recipes.input_columns import Inputs, numbers_in
+from insplearn.recipes.input_columns import Inputs
 from insplearn.recipes.recipe import DEFAULT_RECIPE, Recipe, load_recipe, recipe_for
 from insplearn.runtime.errors import InputError, choose
+from insplearn.sheets.dataset_numbers import numbers_in
 from insplearn.tasks.simulated_rows import with_simulated
 from insplearn.tasks.task import Task, assign_roles, make_task
 from insplearn.validation import refit_checks as checks

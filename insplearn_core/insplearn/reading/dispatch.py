@@ -30,12 +30,6 @@ _RESULT_HEADINGS = re.compile(
 )
 _AS_COMMAS = bytes.maketrans(b";\t", b",,")
 
-# What a reader says of each mark under "assumed". Files of one set must not say both.
-THOUSANDS_FOUND = {mark: f"Numbers such as 1{mark}500 are read as 1500." for mark in ".,"}
-DECIMAL_ASSUMED = {
-    mark: f"Nothing shows whether numbers such as 1{mark}500 are thousands; they are read as 1.5."
-    for mark in ".,"
-}
 
 FilePath = str | os.PathLike[str]
 
@@ -87,25 +81,6 @@ def read_many(
             results.append(spectra)
             advance()
     return results
-
-
-def check_one_reading(spectra: Iterable[Spectrum]) -> None:
-    """Refuse spectra of one channel whose files read "1.500" in two ways."""
-    saying = {text: s for s in spectra for text in s.metadata.get("assumed", ())}
-    for mark, found in THOUSANDS_FOUND.items():
-        if found in saying and DECIMAL_ASSUMED[mark] in saying:
-            raise InputError(
-                f'"{mark}" separates thousands in {saying[found].label}, but could be a decimal '
-                f"mark in {saying[DECIMAL_ASSUMED[mark]].label}. Save that file without thousands "
-                f"separators, or add a digit to one of its values, as in 1{mark}5000."
-            )
-
-
-def is_spectrum_file(path: FilePath) -> bool:
-    """Whether a file is named as spectrum files are. OPUS numbers its suffixes: .0, .1, .001."""
-    suffix = Path(path).suffix.lower()
-    readers = installed().components("reader")
-    return suffix[1:].isdigit() or any(suffix in reader.suffixes for reader in readers)
 
 
 def is_result_file(path: FilePath) -> bool:

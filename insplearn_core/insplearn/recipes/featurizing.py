@@ -11,10 +11,11 @@ from insplearn.channels.screening import screened
 from insplearn.data.assumptions import attached
 from insplearn.data.dataset import has_all_spectra
 from insplearn.loading import Data, dataset_of
-from insplearn.recipes.input_columns import Inputs, numbers_in
+from insplearn.recipes.input_columns import Inputs
 from insplearn.recipes.recipe import build_part
 from insplearn.recipes.steps import AddFeatures
 from insplearn.runtime.errors import InputError
+from insplearn.sheets.dataset_numbers import numbers_in
 
 
 def featurize(

@@ -18,7 +18,16 @@ from insplearn.data.folds import inner_groups
 from insplearn.data.spectrum import Array, Spectrum
 from insplearn.grid import Grid
 from insplearn.runtime.errors import InputError, choose, listing
-from insplearn.sheets.columns import Column, guesses_about, read_series
+from insplearn.sheets.columns import guesses_about, read_series
+from insplearn.sheets.dataset_numbers import (
+    column_in,
+    empty_condition,
+    floats_of,
+    is_empty,
+    numbers_in,
+    numbers_or_nan,
+    unit_of,
+)
 from insplearn.sheets.measures import UnitError, convert, is_same_unit, split_title
 
 GROUP_COLUMN = "(group)"
@@ -103,7 +112,7 @@ class Inputs(TransformerMixin, BaseEstimator):
         table, found = self._as_in_training(data), []
         for name in (name for name, labels in self.categories_.items() if not labels):
             column = _condition_column(table, name)
-            read, wanted, message = _read(table, column), self._unit(name), ""
+            read, wanted, message = column_in(table, column), self._unit(name), ""
             if training is not None:
                 _check_against(numbers_or_nan(training, name), table, column, wanted)
             if wanted and not read.unit:
@@ -160,52 +169,11 @@ def as_dataset(frame: pd.DataFrame) -> Dataset:
     return Dataset(frame, roles={c: "channel" if c in channels else "condition" for c in frame})
 
 
-def numbers_in(
-    data: Dataset, column: str, *, empty_ok: bool = False, unit: str | None = None
-) -> Array:
-    """A column as floats, or an error that names the first cell that is not a number.
-
-    They are converted to `unit`, if that is given and the column states its own.
-    """
-    read = _read(data, column)
-    read.check()
-    values = _floats(read)
-    for row in np.flatnonzero(~np.isfinite(values)):
-        cell, place = read.values[row], data.place_of(data.index[row])
-        if not _is_empty(cell):
-            remedy = "Leave the cell empty to fit without this sample" if empty_ok else "Correct it"
-            raise InputError(f'{place}: "{column}" is "{cell}", which is not a number.\n{remedy}.')
-        if not empty_ok:
-            raise _empty_condition(place, column)
-    try:
-        return convert(values, read.unit, unit) if unit and read.unit else values
-    except UnitError as error:
-        where = data.provenance.get("location", "The data")
-        raise InputError(f'{where}, column "{column}": {error}. Give it in {unit}.') from error
-
-
-def numbers_or_nan(data: Dataset, column: str) -> Array:
-    """As `numbers_in`, with NaN for cells that are no numbers. Two readings still stop it."""
-    read = _read(data, column)
-    read.check()
-    return _floats(read)
-
-
-def unit_of(data: Dataset, column: str) -> str | None:
-    """The unit of what `numbers_in` gives: from the source, the title, or cells such as "2 h"."""
-    return _read(data, column).unit
-
-
-def _read(data: Dataset, column: str) -> Column:
-    unit = data.provenance.get("units", {}).get(column) or split_title(str(column))[1]
-    return read_series(data[column], data.provenance.get("location", "The data"), unit)
-
-
 def _check_against(trained: Array, data: Dataset, column: str, unit: str | None) -> None:
     """Release 0.2.0 dropped a unit that all cells shared, so its models are judged by range."""
-    read = _read(data, column)
+    read = column_in(data, column)
     guesses = guesses_about(column, [*data.assumptions, *read.assumptions])
-    values, low, high = _floats(read), np.nanmin(trained), np.nanmax(trained)
+    values, low, high = floats_of(read), np.nanmin(trained), np.nanmax(trained)
     is_outside = (values < low) | (values > high)
     if read.unit and not unit and ("unit" in guesses or is_outside.any()):
         raise _unknown_unit(data, column)
@@ -229,10 +197,6 @@ def _unknown_unit(data: Dataset, column: str) -> InputError:
     )
 
 
-def _floats(read: Column) -> Array:
-    return np.array([np.nan if isinstance(value, str) else value for value in read.values], float)
-
-
 def _is_category(data: Dataset, column: str, category: str, labels: NDArray[np.str_]) -> Array:
     """A category such as "2 h" or "1A" may have been read as a number, in a sheet of its own."""
     is_it = labels == category.casefold()
@@ -240,8 +204,8 @@ def _is_category(data: Dataset, column: str, category: str, labels: NDArray[np.s
     own = read_series(pd.Series([category]), "", None) if unit else None
     if unit and own and own.unit:
         with suppress(UnitError):
-            level = convert(_floats(own), own.unit, unit)
-            is_it |= np.isclose(_floats(_read(data, column)), level, rtol=1e-9, atol=0)
+            level = convert(floats_of(own), own.unit, unit)
+            is_it |= np.isclose(floats_of(column_in(data, column)), level, rtol=1e-9, atol=0)
     return np.asarray(is_it, dtype=float)
 
 
@@ -276,7 +240,7 @@ def _spectra(data: Dataset, channel: str) -> list[Spectrum]:
 
 def _categories(data: Dataset, column: str) -> list[str]:
     """The labels of a column of words; none for a column of numbers with a stray word in it."""
-    filled = [cell for cell in data[column] if not _is_empty(cell)]
+    filled = [cell for cell in data[column] if not is_empty(cell)]
     if 2 * np.isfinite(numbers_or_nan(data, column)).sum() >= len(filled):
         return []
     spellings = {label.casefold(): label for label in sorted(_labels(data, column), reverse=True)}
@@ -291,15 +255,7 @@ def _categories(data: Dataset, column: str) -> list[str]:
 def _labels(data: Dataset, column: str) -> list[str]:
     labels = []
     for sample, cell in data[column].items():
-        if _is_empty(cell):
-            raise _empty_condition(data.place_of(sample), column)
+        if is_empty(cell):
+            raise empty_condition(data.place_of(sample), column)
         labels.append(f"{cell:g}" if isinstance(cell, Real) else " ".join(str(cell).split()))
     return labels
-
-
-def _is_empty(cell: object) -> bool:
-    return bool(pd.isna(cell)) or not str(cell).strip()
-
-
-def _empty_condition(place: str, column: str) -> InputError:
-    return InputError(f'{place}: the condition "{column}" is empty. Fill it in.')

@@ -1,6 +1,7 @@
 from .cell_formulas import Place as Place, dependents as dependents
 from .cells import Cells as Cells
 from .columns import Column as Column, read_series as read_series
+from .dataset_numbers import numbers_in as numbers_in
 from .measures import (
     UnitError as UnitError,
     convert as convert,

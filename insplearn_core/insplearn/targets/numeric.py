@@ -7,8 +7,8 @@ import numpy as np
 from insplearn.data.dataset import Dataset
 from insplearn.data.folds import Codes, splits
 from insplearn.data.spectrum import Array
-from insplearn.recipes.input_columns import numbers_in
 from insplearn.runtime.errors import InputError
+from insplearn.sheets.dataset_numbers import numbers_in
 from insplearn.targets.scores import Scores, beats, rmse, score, score_spread
 
 

@@ -63,7 +63,7 @@ class Spectra:
         """The model, or `None` while too few films have both spectra and different results."""
         from insplearn import fit, load_model
         from insplearn.data import has_all_spectra
-        from insplearn.recipes import numbers_in
+        from insplearn.sheets import numbers_in
 
         if self.model is not None:
             return (

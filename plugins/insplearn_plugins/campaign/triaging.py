@@ -11,7 +11,7 @@ import pandas as pd
 from insplearn import Assumption, Dataset, InputError
 from insplearn.data import Array, as_json, has_all_spectra, messages
 from insplearn.model import Model, check_coverage
-from insplearn.recipes import numbers_in
+from insplearn.sheets import numbers_in
 from insplearn.tasks import assign_roles
 from insplearn_plugins.campaign.estimates import MIN_TRAINING_FILMS, Spectra
 from insplearn_plugins.campaign.goals import Goal

@@ -11,10 +11,9 @@ from functools import lru_cache
 from typing import TypeVar
 
 from insplearn import InputError
-from insplearn.data import REPLICATE_WORDS
+from insplearn.data import REPLICATE_WORDS, squashed
 from insplearn.runtime import listing
 from insplearn_plugins.lab_data.names import HASH, Entry
-from insplearn_plugins.lab_data.options import squashed
 
 UNNAMED = "spectrum"
 Owner = TypeVar("Owner")

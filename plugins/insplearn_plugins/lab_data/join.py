@@ -8,12 +8,12 @@ from pathlib import Path, PureWindowsPath
 from unicodedata import normalize
 
 from insplearn import InputError
+from insplearn.data import squashed
 from insplearn.runtime import listing
 from insplearn.sheets import Table
 from insplearn_plugins.lab_data.channels import measurement_words, mentions
 from insplearn_plugins.lab_data.folder import Opener
 from insplearn_plugins.lab_data.names import Entry, Match, NameIndex, Pattern
-from insplearn_plugins.lab_data.options import squashed
 from insplearn_plugins.lab_data.samples import is_id_title, likely_id_column
 
 _FILE_WORDS = re.compile(r"file[\s_]?name|files?|paths?|spectr(um|a)|csv")

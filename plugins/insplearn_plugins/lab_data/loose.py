@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
+from insplearn.data import squashed
 from insplearn.runtime import listing
 from insplearn_plugins.lab_data.channels import measurement_words, mentions
 from insplearn_plugins.lab_data.folder import Opener
 from insplearn_plugins.lab_data.names import HASH, Entry, Pattern
-from insplearn_plugins.lab_data.options import squashed
 
 _FILES_SAMPLED = 20
 

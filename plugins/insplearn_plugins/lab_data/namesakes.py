@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from insplearn import Assumption, InputError
+from insplearn.data import squashed
 from insplearn.sheets import Table
 from insplearn_plugins.lab_data.channels import measurement_words
 from insplearn_plugins.lab_data.join import CHANNEL_TITLES, Join
 from insplearn_plugins.lab_data.names import Entry
-from insplearn_plugins.lab_data.options import squashed
 
 _TOKEN = re.compile(r"\d+|[^\W\d_]+")
 _SAMPLES_TRIED = 20

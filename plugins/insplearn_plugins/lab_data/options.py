@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 from pydantic import ValidationInfo, field_validator
 
 from insplearn import InputError
-from insplearn.data import Quantity
+from insplearn.data import Quantity, squashed
 from insplearn.loading import Source
 from insplearn.registry import installed
 from insplearn.runtime import choose, listing
@@ -14,11 +14,6 @@ from insplearn.sheets import Table, read_table
 
 PerChannel = str | dict[str, str] | None
 _AXIS_OPTIONS = ("x_unit", "modality", "quantity")
-
-
-def squashed(name: str) -> str:
-    """A name without its letter case and separators: "Post-anneal" is "postanneal"."""
-    return "".join(filter(str.isalnum, name.casefold()))
 
 
 class LabSource(Source):

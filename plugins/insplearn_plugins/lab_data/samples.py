@@ -11,10 +11,11 @@ import pandas as pd
 
 from insplearn import Assumption, Dataset, InputError, Spectrum
 from insplearn.channels import cleaned, with_terms_stated
+from insplearn.data import squashed
 from insplearn.runtime import listing
 from insplearn.sheets import Table
 from insplearn_plugins.lab_data.averaging import Row, combined
-from insplearn_plugins.lab_data.options import LabSource, squashed
+from insplearn_plugins.lab_data.options import LabSource
 
 _THING = "sample|film|specimen|exp|experiment|run|well|device|spectrum"
 _LABEL = "id|name|no|nr|number|code|label|identifier"

@@ -12,8 +12,9 @@ import pandas as pd
 from insplearn import Assumption, InputError, load_recipe
 from insplearn.data import as_json, splits
 from insplearn.loading import Data, dataset_of
-from insplearn.recipes import Recipe, numbers_in
+from insplearn.recipes import Recipe
 from insplearn.runtime import choose
+from insplearn.sheets import numbers_in
 from insplearn.targets import score
 from insplearn.tasks import MIN_SAMPLES, Task, assign_roles, make_task
 from insplearn.validation import HeldOut, smaller_parts

@@ -1,7 +1,7 @@
 import pytest
 
 from insplearn import InputError, Reader, hookimpl, read
-from insplearn.reading.dispatch import is_result_file, is_spectrum_file, read_many
+from insplearn.reading.dispatch import is_result_file, read_many
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def test_the_scale_of_a_dark_sample_can_be_given(file_headed):
 
 
 def test_an_unknown_option_lists_the_choices(file_headed):
-    with pytest.raises(InputError, match="nm, eV, cm-1, raman-shift"):
+    with pytest.raises(InputError, match="nm, eV, cm-1, .*raman-shift"):
         read(file_headed(""), x_unit="furlong")
 
 
@@ -58,11 +58,6 @@ def test_a_plugins_reader_goes_before_the_fallback_and_fails_in_one_line(file_he
     )
     with pytest.raises(InputError, match=r"film.csv cannot be read as mine \(TypeError"):
         read(file_headed(""))
-
-
-def test_spectrum_files_are_known_by_their_suffixes():
-    names = ["a.CSV", "a.001", "a.wdf", "a.png", "a"]
-    assert [is_spectrum_file(name) for name in names] == [True, True, True, False, False]
 
 
 def test_the_command_gives_ascending_points_and_says_what_is_unstated(cli, file_headed):

@@ -3,7 +3,8 @@ import pytest
 
 from insplearn import Dataset, InputError, Spectrum
 from insplearn.channels.common_terms import settle
-from insplearn.recipes.input_columns import Inputs, numbers_in
+from insplearn.recipes.input_columns import Inputs
+from insplearn.sheets.dataset_numbers import numbers_in
 
 
 def test_a_column_is_an_input_only_when_named(films):

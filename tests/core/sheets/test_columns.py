@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given, strategies as st
 
 from insplearn import Dataset, InputError
-from insplearn.recipes.input_columns import Inputs, numbers_in
+from insplearn.recipes.input_columns import Inputs
 from insplearn.sheets.cells import Cells
+from insplearn.sheets.dataset_numbers import numbers_in
 from insplearn.sheets.measures import UnitError, convert, split_title
 from insplearn.sheets.tables import Table, read_table
 

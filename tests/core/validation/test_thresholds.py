@@ -16,7 +16,7 @@ ZEROS, ONES, GROUPS = np.zeros(N), np.ones(N), np.arange(N)
 
 @pytest.mark.parametrize("law", [norm(0, 2), expon(-1, 1)], ids=["normal", "skewed"])
 def test_chances_follow_the_distribution_of_the_errors(law):
-    calibration = Calibration.learn(law.rvs(N, random_state=0), ZEROS, ONES, GROUPS)
+    calibration = Calibration.learn(law.rvs(N, random_state=0), ZEROS, ONES, GROUPS, is_log=False)
     predicted = np.linspace(-4, 4, 17)
     chances = calibration.chance_above(predicted, np.ones(17), 0.5)
     np.testing.assert_allclose(chances, law.sf(0.5 - predicted), atol=0.01)
