@@ -42,7 +42,7 @@ def test_the_scale_of_a_dark_sample_can_be_given(file_headed):
 
 
 def test_an_unknown_option_lists_the_choices(file_headed):
-    with pytest.raises(InputError, match="nm, eV, cm-1, .*raman-shift"):
+    with pytest.raises(InputError, match=r"nm, eV, cm-1, .*raman-shift"):
         read(file_headed(""), x_unit="furlong")
 
 
