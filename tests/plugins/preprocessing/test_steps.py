@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from insplearn import InputError, Spectrum
 from insplearn.registry.discovery import installed
-from insplearn.storage import cache
+from insplearn.storage import encoding
 
 X = np.arange(200.0, 1800.0)
 OWN = ("preprocessing", "uvvis", "raman", "ftir")
@@ -54,7 +54,8 @@ def test_a_row_does_not_depend_on_its_company_and_survives_storage(name):
     fitted = clone(part(name))
     together = fitted.fit_transform(table)
     assert list(together.index) == list("abcdef")
-    alone = cache.restore(cache.dump(fitted), installed()).transform(table.iloc[[4]])
+    writer = encoding.Writer()
+    alone = encoding.decode(writer.node(fitted), writer.arrays, None).transform(table.iloc[[4]])
     np.testing.assert_allclose(values(alone)[0], values(together)[4], atol=1e-10)
     np.testing.assert_array_equal(values(table), rows)
 
