@@ -57,7 +57,17 @@ class _Dimers(Source):
             sticks = Sticks(tuple(energies.tolist()), tuple(strengths.tolist()))
             values = broaden(sticks, energies_ev, width_ev, line_shape)
             spectra.append(
-                Spectrum(energies_ev, values, "eV", "absorbance", "uvvis", name, metadata, sticks)
+                Spectrum(
+                    energies_ev,
+                    values,
+                    "eV",
+                    "absorbance",
+                    "uvvis",
+                    name,
+                    metadata,
+                    sticks,
+                    is_simulated=True,
+                )
             )
         columns = {CHANNEL: spectra} | stored["columns"]
         # Format 1 stores sentences: the origin, and then what was left out.

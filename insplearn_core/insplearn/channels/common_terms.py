@@ -73,7 +73,7 @@ class Convention:
 def settle(spectra: Sequence[Spectrum], channel: str) -> tuple[Convention, list[Assumption]]:
     """A channel's convention, and a sentence for each thing that had to be assumed."""
     # Simulated spectra state their terms, and say nothing of how the lab's files are written.
-    given = [spectrum for spectrum in spectra if spectrum.sticks is None] or spectra
+    given = [spectrum for spectrum in spectra if not spectrum.is_simulated] or spectra
     spectra, assumptions = with_terms_stated(given, channel)
     modality = commonest(spectrum.modality for spectrum in spectra)
     x_unit, quantity = (_term(name, given, spectra) for name in ("x_unit", "quantity"))

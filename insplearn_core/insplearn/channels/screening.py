@@ -107,7 +107,7 @@ def unfit(spectra: Sequence[Spectrum]) -> dict[int, str]:
 def without_zero_ends(spectrum: Spectrum) -> Spectrum:
     """Programs pad a scan with zeros. A band that fades to zero stays whole."""
     y = spectrum.y
-    if (y[0] and y[-1]) or spectrum.sticks is not None:
+    if (y[0] and y[-1]) or spectrum.is_simulated:
         return spectrum
     filled = np.flatnonzero(y)
     if len(filled) < _FEWEST_ZEROS:

@@ -54,7 +54,7 @@ def with_terms_stated(
 def misread(spectra: Sequence[Spectrum]) -> dict[int, str]:
     """The positions of the few outliers that would fit the rest as another quantity, and which."""
     usual = commonest(s.quantity for s in spectra) or "absorbance"
-    if len(spectra) < _FEWEST_COMPARED or usual not in RATIOS or spectra[0].sticks:
+    if len(spectra) < _FEWEST_COMPARED or usual not in RATIOS or spectra[0].is_simulated:
         return {}
     unlike = _from_median(shapes(heights(spectra)), len(spectra))
     others = [
@@ -125,7 +125,7 @@ class _Channel:
         if not unstated:
             return
         stated = [s for s in self.spectra if s.quantity]
-        sure = stated + [s for s in self.trained if s.quantity and s.sticks is None]
+        sure = stated + [s for s in self.trained if s.quantity and not s.is_simulated]
         readings = {s.quantity for s in sure}
         if not stated and len(readings) < 2:
             return

@@ -66,7 +66,8 @@ class Spectrum:
     """Finite values `y` at strictly ascending positions `x`.
 
     Points may come in any order, and those at one position are averaged. `None` means that the
-    file does not state the unit, quantity or modality. `metadata` holds JSON values.
+    file does not state the unit, quantity or modality. `metadata` holds JSON values. A source
+    states that a row `is_simulated`, so that its height has no counterpart in a measurement.
     """
 
     x: Array
@@ -77,6 +78,7 @@ class Spectrum:
     name: str = ""
     metadata: Mapping[str, Any] = field(default_factory=dict)
     sticks: Sticks | None = None
+    is_simulated: bool = False
 
     def __post_init__(self) -> None:
         x, y = _frozen(self.x), _frozen(self.y)
@@ -112,7 +114,7 @@ class Spectrum:
 
         Some modalities keep counts pixel by pixel, and a simulated absorption is a cross-section.
         """
-        is_light = self.quantity == "intensity" and self.sticks is None
+        is_light = self.quantity == "intensity" and not self.is_simulated
         return is_light and installed().modality(self.modality).has_densities
 
     def replace(self, **changes: Any) -> Self:

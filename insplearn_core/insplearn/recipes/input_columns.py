@@ -46,19 +46,13 @@ class Inputs(TransformerMixin, BaseEstimator):
     A condition keeps the unit that it was fitted in, and new values are converted to it.
     """
 
-    # Models stored in format 1 lack these two.
-    is_mixed_ = False
-    scaled_over_: Mapping[str, Grid] = {}
-    # Those of 0.2.0 lack this.
-    units_: Mapping[str, str | None] = {}
-
     def fit(self, X: pd.DataFrame, y: object = None) -> Self:
         data = as_dataset(X)
         self.conventions_: dict[str, Convention] = {}
         for channel in data.having("channel"):
             self.conventions_[channel] = settle(_spectra(data, channel), channel)[0]
         self.categories_ = {name: _categories(data, name) for name in data.having("condition")}
-        self.units_ = {
+        self.units_: Mapping[str, str | None] = {
             name: unit_of(data, name) for name, labels in self.categories_.items() if not labels
         }
         if not self.conventions_ and not self.categories_:
@@ -215,7 +209,7 @@ def _scaled(spectra: list[Spectrum], grid: Grid) -> list[Spectrum]:
 
 
 def _are_simulated(channels: pd.DataFrame) -> Array:
-    return np.array([any(s.sticks is not None for s in row) for row in channels.to_numpy()], float)
+    return np.array([any(s.is_simulated for s in row) for row in channels.to_numpy()], float)
 
 
 def _condition_column(data: Dataset, name: str) -> str:

@@ -41,6 +41,7 @@ def pack(data: Dataset) -> tuple[dict[str, Any], Array]:
                 if key not in _OF_THE_FILES
             },
             "sticks": spectrum.sticks and vars(spectrum.sticks),
+            "is_simulated": spectrum.is_simulated,
         }
 
     channels, units = channels_of(data), data.provenance.get("units", {})
@@ -77,6 +78,8 @@ def unpack(description: dict[str, Any], values: Array) -> Dataset:
             **{label: stored[label] for label in _LABELS},
             metadata=stored["metadata"],
             sticks=sticks and Sticks(**{name: tuple(part) for name, part in sticks.items()}),
+            # Before format 3, sticks were what said so.
+            is_simulated=bool(stored.get("is_simulated", sticks)),
         )
         axes[tuple(stored["x"])] = spectrum.x
         return spectrum

@@ -81,3 +81,11 @@ def test_simulated_data_that_cannot_join_is_refused_with_the_cause(films, dimers
     far = renamed.assign(postanneal=[s.replace(x=s.x / 2) for s in films["postanneal"]])
     with pytest.raises(InputError, match="share no range"):
         insplearn.fit(far, "coupling_ev", conditions=[], simulated=dimers)
+
+
+@pytest.mark.parametrize("is_simulated", [True, False])
+def test_a_row_is_simulated_as_stated_whatever_its_sticks(dimers, is_simulated):
+    changes = {"sticks": None} if is_simulated else {"is_simulated": False}
+    rows = dimers[:12].assign(absorption=[s.replace(**changes) for s in dimers["absorption"][:12]])
+    model = insplearn.fit(rows, "coupling_ev", group="none", recipe="pls", baselines=False).model
+    assert (model.channels_to_read is None) == is_simulated
