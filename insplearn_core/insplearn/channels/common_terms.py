@@ -108,7 +108,7 @@ def _implied_unit(spectrum: Spectrum, modality: str | None, channel: str) -> XUn
         return unit
     raise InputError(
         f'{spectrum.label}: the "{channel}" files do not say what x ({low:g} to {high:g}) is. '
-        f"Give --x-unit: {listing(installed().axes(), 24)}."
+        f"Give --x-unit, or x_unit to insplearn.load: {listing(installed().axes(), 24)}."
     )
 
 

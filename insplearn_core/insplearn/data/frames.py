@@ -1,6 +1,7 @@
 """A `Dataset` from what a Python user holds: a DataFrame, a `Spectrum`, or several."""
 
 from collections.abc import Collection, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,9 @@ def positions_of(frame: pd.DataFrame, plain: Collection[str] = ()) -> dict[str, 
     kept = {name.casefold() for name in plain}
     titles = ["" if (t := str(label).strip()).casefold() in kept else t for label in frame.columns]
     axis = installed().axis_headed(str(frame.columns.name))
+    numbered = [i for i, label in enumerate(frame.columns) if isinstance(label, Real)]
+    if axis and len(numbered) > 1:  # Stated outright, however few or unordered they are.
+        return {UNNAMED: Positions(numbered, frame.columns[numbered].to_numpy(float), axis.name)}
     runs = {}
     for channel, run in positions_in(titles, _numbers).items():
         # scikit-learn and its users number their features: x0, x1, x2.

@@ -15,8 +15,9 @@ from insplearn.data.units import Quantity, XUnit
 from insplearn.registry.discovery import installed
 from insplearn.runtime.errors import InputError, choose, listing
 
-# What a spectrum's metadata say of the matrix that it came from, so that a model can take another.
-_ORDER, _HAS_GAPS = "column_order", "has_empty_cells"
+# In a spectrum's metadata: the first and last x of the matrix that it came from, and its width, so
+# that a model can take another. The width is 0 if the columns were in no order.
+_COLUMNS = "columns"
 
 
 def from_arrays(
@@ -82,9 +83,10 @@ def spectra_from(
     matrix: Array, x: Array, samples: Sequence[str], labels: Sequence[str] = (), **terms: Any
 ) -> tuple[list[Spectrum | None], list[Assumption]]:
     """A spectrum for each row, or `None` for an empty one. Messages call them by `labels`."""
-    steps, metadata = np.diff(x), {}
+    steps = np.diff(x)
+    is_ordered = (steps > 0).all() or (steps < 0).all()
+    metadata = {_COLUMNS: [float(x[0]), float(x[-1]), len(x) if is_ordered else 0]}
     if not (steps > 0).all():
-        metadata = {_ORDER: "falling" if (steps < 0).all() else "unordered"}
         order = np.argsort(x, kind="stable")
         x, matrix = x[order], matrix[:, order]
     x = x.copy()
@@ -98,8 +100,7 @@ def spectra_from(
         elif present.sum() < 2:
             spectra.append(None)
         else:
-            marked = {**metadata, _HAS_GAPS: True}
-            spectra.append(Spectrum(x[present], y[present], name=name, metadata=marked, **terms))
+            spectra.append(Spectrum(x[present], y[present], name=name, metadata=metadata, **terms))
             if np.count_nonzero(np.diff(present, prepend=False, append=False)) > 2:
                 gapped.append(sample)
     message = f"Empty cells within a spectrum are bridged by a line, for: {listing(gapped)}."
@@ -108,16 +109,22 @@ def spectra_from(
 
 def columns_axis(spectra: Sequence[Spectrum]) -> Array | None:
     """The x that they share, in the order of the columns that they came from, if there is one."""
-    whole = [s for s in spectra if not s.metadata.get(_HAS_GAPS)] or spectra
-    first, order = whole[0], whole[0].metadata.get(_ORDER)
-    is_shared = all(
-        (s.x_unit, s.metadata.get(_ORDER)) == (first.x_unit, order)
-        and (s.x is first.x or np.array_equal(s.x, first.x))
-        for s in whole
-    )
-    if not is_shared or order == "unordered":
+    first = spectra[0]
+    columns = first.metadata.get(_COLUMNS)
+    if any((s.x_unit, s.metadata.get(_COLUMNS)) != (first.x_unit, columns) for s in spectra):
         return None
-    return first.x[::-1] if order else first.x
+    axes = [s.x for s in spectra if s.x is not first.x and not np.array_equal(s.x, first.x)]
+    if columns is None:
+        return None if axes else first.x
+    # Empty cells leave points out. A spectrum that was cut or converted since fits no more.
+    start, stop, width = columns
+    x = np.unique(np.concatenate([first.x, *axes])) if axes else first.x
+    if len(x) == width and sorted([start, stop]) == [x[0], x[-1]]:
+        return x if start < stop else x[::-1]
+    even = np.linspace(start, stop, width)
+    places = (x - start) / (stop - start) * (width - 1) if width else x
+    is_on_even = width and np.allclose(places, places.round().clip(0, width - 1), atol=1e-6, rtol=0)
+    return even if is_on_even else None
 
 
 def as_matrix(spectra: Any) -> Array:

@@ -32,7 +32,8 @@ class Band:
 
     def __str__(self) -> str:
         unit = installed().axis(self.x_unit).symbol
-        return f"{self.channel} {self.low:.4g}–{self.high:.4g} {unit}"
+        to = "–" if self.low >= 0 else " to "
+        return f"{self.channel} {self.low:.4g}{to}{self.high:.4g} {unit}"
 
 
 class Featurizer(TakesMatrix, TransformerMixin, BaseEstimator):

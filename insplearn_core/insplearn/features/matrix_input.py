@@ -133,7 +133,9 @@ def _layout_of(estimator: Any, X: Any) -> Layout | None:
         fewest = 2 if hasattr(estimator, "predict") else 1
         width = check_array(X, ensure_min_samples=fewest, ensure_min_features=2).shape[1]
     if wants_spectra and not runs:
-        runs = {UNNAMED: Positions(list(range(width)), np.arange(float(width)), None)}
+        is_placed = labels and all(isinstance(label, float) for label in labels)
+        x = np.array(labels) if is_placed else np.arange(float(width))
+        runs = {UNNAMED: Positions(list(range(width)), x, None)}
     if not any(run.x_unit for run in runs.values()):
         terms["quantity"] = terms.get("quantity") or "other"
     runs = {name: run._replace(x_unit=run.x_unit or NO_UNIT) for name, run in runs.items()}

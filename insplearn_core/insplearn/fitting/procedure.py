@@ -122,7 +122,7 @@ def fit(
 
 
 def _in_order_given(targets: list[str], given: str | Sequence[str] | None) -> list[str]:
-    if given is None or isinstance(given, str):
+    if given is None or isinstance(given, str | int):
         return targets
     return list(dict.fromkeys(choose(name, targets, "target") for name in given))
 

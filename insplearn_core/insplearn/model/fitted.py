@@ -98,6 +98,9 @@ class Model:
         if above is not None and not np.isfinite(above):
             raise InputError(f"--above is {above}. Give a number, in the target's unit.")
         first = self.part_for(None)
+        # So that assigning a column back to a shuffled frame pairs the right rows.
+        index = data.index if isinstance(data, pd.DataFrame) else None
+        index = index if index is not None and index.dtype.kind in "iu" else None
         data = new_samples(data, first.training, self.channels_to_read, conditions)
         data, refusals = admitted(data, first.training, first.domain)
         assumptions = [*data.assumptions, *self.assumptions]
@@ -131,6 +134,8 @@ class Model:
             tables.append(pd.DataFrame(columns, copy=False))
         if len(tables) > 1:
             tables = [pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)]
+        elif index is not None:
+            tables[0].index = index
         return attached(tables[0], assumptions)
 
     def explain(

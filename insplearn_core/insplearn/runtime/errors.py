@@ -37,7 +37,9 @@ def listing(names: Iterable[object], limit: int = 12) -> str:
 
 def choose(wanted: str, available: Iterable[str], what: str) -> str:
     """The available name that `wanted` means, whatever its letter case and outer spaces."""
-    names = list(available)
+    if hasattr(wanted, "__len__") and not isinstance(wanted, str):
+        raise InputError(f"Give the {what} by its name, not as a {type(wanted).__name__}.")
+    wanted, names = str(wanted), list(available)
     if wanted in names:
         return wanted
     matches = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]

@@ -68,11 +68,10 @@ _ARRAY_FILE = re.compile(r'(?<="file": ")[^"]+')
 _KEY_TYPES = {"str": str, "str_": str, "int": int, "int64": int, "float": float}
 
 
-def migrate(cache: bytes, max_bytes: int) -> Any:
+def migrate(cache: bytes) -> Any:
     """What an old `fitted.skops` holds. skops itself opens only the parts that are not ours."""
     with zipfile.ZipFile(io.BytesIO(cache)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > max_bytes:
-            raise ValueError("it unpacks to more than the limit")
+        skops_cache.check_size(archive)
         old = _OldCache(archive)
         fitted = old.value(old.schema)
     if old.has_used_skops:

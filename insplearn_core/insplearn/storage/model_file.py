@@ -5,7 +5,6 @@ import json
 import os
 import warnings
 import zipfile
-import zlib
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
@@ -25,12 +24,10 @@ from insplearn.storage import encoding, migration, needs, skops_cache, tables
 from insplearn.storage.parts import UnusablePartError
 
 FORMAT_VERSION = 3
-MAX_BYTES = 8 * 2**30
 
 _LIBRARIES = ("insplearn", "numpy", "pandas", "scikit-learn", "scipy", "skops")
 _REFERENCE_ROWS = 16
 _TOLERANCE = 1e-6
-_SIGNS_OF_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError)
 
 
 def save_model(
@@ -101,18 +98,20 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     recipe is fitted again on the stored training data, and `Model.notes` says so.
     """
     path = Path(path) / "model.insplearn" if Path(path).is_dir() else Path(path)
+    stream = path.open("rb")
     try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise InputError(f"{path} unpacks to more than the limit of 8 GiB.")
+        with stream, zipfile.ZipFile(stream) as archive:
+            skops_cache.check_size(archive)
             manifest = json.loads(archive.read("manifest.json"))
             _check_compatible(manifest, path)
             recipe, seed = Recipe(**manifest["recipe"]), int(manifest["seed"])
             stored = [_Stored(archive, path, manifest, n) for n in range(len(manifest["targets"]))]
+            if not stored:
+                raise ValueError("it has no target")
             model = Model(recipe, seed, {})
     except InputError:
         raise
-    except (*_SIGNS_OF_DAMAGE, OverflowError, RecursionError) as error:
+    except Exception as error:  # Damaged bytes fail in many ways.
         raise InputError(
             f"{path} is damaged, or is not an insplearn model ({error}). "
             "Give the model.insplearn that `insplearn fit` wrote."
@@ -135,6 +134,9 @@ class _Stored:
         self.training = tables.unpack(entry["training"], values)
         self.y = np.array(entry["y"], dtype=float)
         self.expected = np.array(entry["reference_predictions"], dtype=float)
+        rows = len(self.training), len(_reference_rows(self.training))
+        if (self.y.shape, self.expected.shape) != (rows[:1], rows[1:]):
+            raise ValueError("its targets do not match its training rows")
         stored = entry["calibration"]
         arrays = {k: np.array(v, dtype=float) for k, v in stored.items() if isinstance(v, list)}
         self.calibration = Calibration(**stored | arrays)
@@ -194,7 +196,7 @@ def _read_old_cache(archive: zipfile.ZipFile, number: int) -> Any:
     member = f"{number}/fitted.skops"
     cache = archive.read(member) if member in archive.namelist() else b""
     try:
-        return migration.migrate(cache, MAX_BYTES)
+        return migration.migrate(cache)
     except Exception as error:
         raise UnusablePartError(error if cache else "the file holds no fitted parts") from error
 

@@ -5,7 +5,7 @@ by its kind and name, as in "preprocessor:NAME", and keeps all of its attributes
 """
 
 import tomllib
-from contextlib import suppress
+import warnings
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.metadata import entry_points
@@ -39,9 +39,15 @@ class Catalogue:
         self.registry = registry
         self.points = {point.name: point for point in entry_points(group="insplearn")}
         self.layouts = _layouts_in("insplearn")
-        for plugin in dict.fromkeys(entry.plugin for entry in registry.entries):
-            with suppress(Exception):  # Most have no list. Without it, their parts go to skops.
+        plugins = dict.fromkeys(e.plugin for e in registry.entries if e.plugin in self.points)
+        # Ours come first, so that no other plugin can take a name that stored models rely on.
+        for plugin in sorted(plugins, key=lambda name: self.distribution_of(name) != "insplearn"):
+            try:
                 self.layouts = _layouts_in(self.points[plugin].module) | self.layouts
+            except (FileNotFoundError, TypeError):  # It has no list, or is no package.
+                continue
+            except Exception as error:  # Its parts then go to skops.
+                warnings.warn(f'The stored.toml of "{plugin}" is faulty: {error!r}', stacklevel=2)
         self._by_target = {t: each for each in self.layouts.values() for t in each.targets}
 
     def layout_of(self, value: object) -> Layout | None:

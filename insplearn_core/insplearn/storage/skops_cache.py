@@ -1,7 +1,9 @@
 """Parts without a stable name, as skops bytes. Only allow-listed types are imported or built."""
 
 import dataclasses
+import io
 import sys
+import zipfile
 from collections.abc import Iterator
 from functools import cache
 from pkgutil import resolve_name
@@ -12,6 +14,8 @@ from sklearn.base import BaseEstimator
 
 from insplearn.registry.discovery import installed
 from insplearn.storage.parts import UnusablePartError
+
+MAX_BYTES = 8 * 2**30
 
 # Plain parts of scikit-learn's estimators that skops does not vouch for by itself.
 _ALLOWED_NAMES = frozenset({"numpy.dtype", "sklearn.tree._tree.Tree"})
@@ -31,11 +35,17 @@ def packages_in(cache: bytes) -> set[str]:
     return {name.partition(".")[0] for name in _skops().get_untrusted_types(data=cache)}
 
 
+def check_size(archive: zipfile.ZipFile) -> None:
+    if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+        raise ValueError("it unpacks to more than the limit of 8 GiB")
+
+
 def restore(cache: bytes) -> Any:
     """Pass the result to `check_trees` before it predicts."""
     if not cache:
         raise UnusablePartError("a part of it could not be stored")
     try:
+        check_size(zipfile.ZipFile(io.BytesIO(cache)))
         types = _skops().get_untrusted_types(data=cache)
         if refused := [name for name in types if not _is_allowed(name)]:
             raise TypeError(f"it names {', '.join(refused)}, which is not on the allow-list")
@@ -45,11 +55,18 @@ def restore(cache: bytes) -> Any:
 
 
 def check_trees(fitted: object) -> None:
+    from sklearn.ensemble import BaseEnsemble
     from sklearn.tree import BaseDecisionTree
 
     for node in _nodes_in(fitted, set()):
-        if isinstance(node, BaseDecisionTree) and hasattr(node, "tree_"):
-            _check_tree(node)
+        if hasattr(node, "tree_"):
+            if not isinstance(node, BaseDecisionTree):
+                raise UnusablePartError("a decision tree in it is damaged")
+            _check_tree(node, node.n_features_in_)
+        if isinstance(node, BaseEnsemble):  # It hands its own rows to its trees, unchecked.
+            for member in _nodes_in(getattr(node, "estimators_", ()), set()):
+                if isinstance(member, BaseDecisionTree):
+                    _check_tree(member, node.n_features_in_)
 
 
 @cache
@@ -104,7 +121,7 @@ def _nodes_in(node: object, seen: set[int]) -> Iterator[object]:
         yield from _nodes_in(child, seen)
 
 
-def _check_tree(estimator: Any) -> None:
+def _check_tree(estimator: Any, n_features: int) -> None:
     """scikit-learn follows a tree's indices without checking them, so a bad one would crash it."""
     tree = estimator.tree_
     if not 0 < tree.node_count <= tree.capacity:
@@ -113,5 +130,5 @@ def _check_tree(estimator: Any) -> None:
     children = np.array([tree.children_left[forks], tree.children_right[forks]])
     features = tree.feature[forks]
     points_outside = (children <= forks) | (children >= tree.node_count)
-    if points_outside.any() or ((features < 0) | (features >= estimator.n_features_in_)).any():
+    if points_outside.any() or ((features < 0) | (features >= n_features)).any():
         raise UnusablePartError("a decision tree in it is damaged")

@@ -92,7 +92,12 @@ def assign_roles(
     group: str | None = None,
 ) -> Dataset:
     """The data with these roles. What is not named keeps the role that its source gave it."""
-    targets = [target] if isinstance(target, str) else target
+    targets = [str(target)] if isinstance(target, str | int) else target
+    if targets is not None and not all(isinstance(name, str) for name in targets):
+        raise InputError(
+            "Give the target by its column's name. Its values go into the data, as in "
+            'from_arrays(spectra, x, columns={"amount": y}).'
+        )
     try:
         named = data.with_roles(
             targets=targets, conditions=conditions, channels=channels, group=group

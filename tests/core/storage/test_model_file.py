@@ -189,7 +189,7 @@ def test_a_malformed_part_is_an_error_that_names_the_file(saved, member, change,
 
 
 def test_a_file_over_the_size_limit_is_refused(saved, monkeypatch):
-    monkeypatch.setattr("insplearn.storage.model_file.MAX_BYTES", 1000)
+    monkeypatch.setattr("insplearn.storage.skops_cache.MAX_BYTES", 1000)
     with pytest.raises(InputError, match="limit"):
         load_model(saved)
 
