@@ -43,6 +43,7 @@ _UNGROUPED = "Other commands"
 _PLACES = {"Look at data": -2, "Fit and use a model": -1, "Set up and extend": 1, _UNGROUPED: 2}
 # The signs of insplearn's own output. Any other, as in a sample's name, is escaped.
 _PLAIN = {"τ": "tau", "±": "+/-", "²": "2", "–": "-", "−": "-", "×": "x", "≥": ">=", "≤": "<="}
+_OWN = {name: target for group in _BUILT_IN.values() for name, target in group.items()}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -80,8 +81,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def commands() -> dict[str, str]:
     """Each command's "module:function". Plugins add theirs to the group `insplearn.commands`."""
     added = {point.name: point.value for point in entry_points(group="insplearn.commands")}
-    own = {name: target for group in _BUILT_IN.values() for name, target in group.items()}
-    return own | {name: added[name] for name in sorted(added.keys() - own.keys())}
+    return _OWN | {name: added[name] for name in sorted(added.keys() - _OWN.keys())}
 
 
 def _run(tokens: list[str]) -> Outcome | None:
@@ -106,7 +106,7 @@ def _app(wanted: str) -> App:
         version=lambda: version("insplearn"),
         default_parameter=Parameter(negative=()),
     )
-    targets = commands()
+    targets = _OWN if wanted in _OWN else commands()
     if wanted in targets:
         app.command(resolve_name(targets[wanted]), name=wanted)
         return app

@@ -43,12 +43,20 @@ def numbers_or_nan(data: Dataset, column: str) -> Array:
 
 def unit_of(data: Dataset, column: str) -> str | None:
     """The unit of what `numbers_in` gives: from the source, the title, or cells such as "2 h"."""
-    return column_in(data, column).unit
+    return (
+        _stated_unit(data, column)
+        if data[column].dtype.kind in "iuf"
+        else column_in(data, column).unit
+    )
 
 
 def column_in(data: Dataset, column: str) -> Column:
-    unit = data.provenance.get("units", {}).get(column) or split_title(str(column))[1]
+    unit = _stated_unit(data, column)
     return read_series(data[column], data.provenance.get("location", "The data"), unit)
+
+
+def _stated_unit(data: Dataset, column: str) -> str | None:
+    return data.provenance.get("units", {}).get(column) or split_title(str(column))[1]
 
 
 def floats_of(read: Column) -> Array:
