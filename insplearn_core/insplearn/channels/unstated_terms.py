@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from insplearn.channels.likeness import commonest, heights, shapes
 from insplearn.data.assumptions import Assumption
@@ -202,14 +201,20 @@ def _gap(doubtful: list[Spectrum], quantity: str, sure: list[Spectrum]) -> float
     """How near the two sets come, where the doubtful ones are read as this quantity."""
     read = [spectrum.replace(quantity=quantity) for spectrum in _some(doubtful)]
     rows = heights([*read, *_some(sure)])
-    return float(cdist(rows[: len(read)], rows[len(read) :]).min() / np.sqrt(rows.shape[1]))
+    return float(_distances(rows[: len(read)], rows[len(read) :]).min())
 
 
 def _spacing(spectra: list[Spectrum]) -> float:
     """The widest gap between a spectrum and its nearest neighbour."""
     rows = heights(_some(spectra))
-    nearest = np.sort(cdist(rows, rows), axis=1)[:, min(1, len(rows) - 1)]
-    return float(nearest.max() / np.sqrt(rows.shape[1]))
+    nearest = np.sort(_distances(rows, rows), axis=1)[:, min(1, len(rows) - 1)]
+    return float(nearest.max())
+
+
+def _distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    from scipy.spatial.distance import cdist  # Slow to import, and most loading never needs it.
+
+    return cdist(rows, others) / np.sqrt(rows.shape[1])
 
 
 def _some(spectra: list[Spectrum]) -> list[Spectrum]:

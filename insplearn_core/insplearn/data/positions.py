@@ -57,6 +57,11 @@ class Positions(NamedTuple):
                 )
 
 
+def spectrum_in(channel: str) -> str:
+    """How a sentence refers to one spectrum of a channel."""
+    return "the spectrum" if channel == UNNAMED else f"the {channel} spectrum"
+
+
 def positions_in(
     titles: Sequence[str],
     numbers: Callable[[list[str]], Sequence[float | None]],

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from insplearn.checking.findings import is_clipped
 from insplearn.data.dataset import Dataset, numbers_of
 from insplearn.data.folds import Codes, random_folds, splits
+from insplearn.data.positions import spectrum_in
 from insplearn.data.spectrum import Array, Spectrum
 from insplearn.features.contract import spectra_in
 from insplearn.grid import Grid, noise_levels
@@ -55,7 +56,7 @@ class DomainCheck(BaseEstimator):
             for row, reason in zip(
                 reasons, domain.reasons([*spectra_in(table, name)]), strict=True
             ):
-                row += [f"the {name} spectrum {reason}"] if reason else []
+                row += [f"{spectrum_in(name)} {reason}"] if reason else []
         return reasons
 
 

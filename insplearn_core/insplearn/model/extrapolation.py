@@ -6,6 +6,7 @@ import numpy as np
 
 from insplearn.data.dataset import Dataset
 from insplearn.data.folds import Codes, evenly_spaced_rows, random_folds, splits
+from insplearn.data.positions import spectrum_in
 from insplearn.data.spectrum import Array, Spectrum
 from insplearn.features.contract import spectra_in
 from insplearn.grid import Grid
@@ -57,7 +58,7 @@ class Extrapolation:
             for row, move in zip(rows, moves, strict=True):
                 if abs(move) > _HARMLESS_MOVE * widths[row]:
                     reasons[row] = (
-                        f"the {name} spectrum has {changes.largest(amounts[row])} beyond those in "
+                        f"{spectrum_in(name)} has {changes.largest(amounts[row])} beyond those in "
                         "training, which moves the prediction"
                     )
         return reasons

@@ -107,7 +107,8 @@ class Inputs(TransformerMixin, BaseEstimator):
         for name in (name for name, labels in self.categories_.items() if not labels):
             column = _condition_column(table, name)
             read, wanted, message = column_in(table, column), self._unit(name), ""
-            if training is not None and (read.unit or read.assumptions or table.assumptions):
+            guesses = guesses_about(column, [*table.assumptions, *read.assumptions])
+            if training is not None and (read.unit or guesses):
                 _check_against(numbers_or_nan(training, name), table, column, wanted)
             if wanted and not read.unit:
                 message = f"states no unit, and was taken to be in {wanted}, as in training"

@@ -43,11 +43,8 @@ def numbers_or_nan(data: Dataset, column: str) -> Array:
 
 def unit_of(data: Dataset, column: str) -> str | None:
     """The unit of what `numbers_in` gives: from the source, the title, or cells such as "2 h"."""
-    return (
-        _stated_unit(data, column)
-        if data[column].dtype.kind in "iuf"
-        else column_in(data, column).unit
-    )
+    is_numeric = data[column].dtype.kind in "iuf"
+    return _stated_unit(data, column) if is_numeric else column_in(data, column).unit
 
 
 def column_in(data: Dataset, column: str) -> Column:

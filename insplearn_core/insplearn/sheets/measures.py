@@ -104,6 +104,7 @@ def is_same_unit(first: str, second: str) -> bool:
     return a == b or any({a, b} == {(("percent", 1),), ((share, 1),)} for share in _SHARES)
 
 
+@lru_cache(maxsize=4096)
 def split_title(title: str) -> tuple[str, str | None]:
     """A column's name and unit, from "time (min)", "time [min]", "time / min" or "time_min"."""
     if len(title) < 200 and (found := _TITLE.fullmatch(title)):

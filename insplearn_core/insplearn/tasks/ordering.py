@@ -83,7 +83,7 @@ def _is_time(name: str) -> bool:
 
 def _numbers_in(labels: pd.Index | pd.Series) -> Array | None:
     """The numbers of labels such as S1 and S2_a, if all start with the same letters."""
-    parts = pd.Series(labels).astype(str).str.extract(r"^(\D*)(\d{1,15})")
+    parts = pd.Series(labels).astype(str).str.extract(r"^(\D*)(\d{1,15})(?:[\W_]|[a-zA-Z]?$)")
     return (
         parts[1].to_numpy(float)
         if parts.notna().all(axis=None) and parts[0].nunique() == 1

@@ -9,7 +9,6 @@ from insplearn import Assumption, InputError, Spectrum
 from insplearn.channels import unfit, without_zero_ends
 from insplearn.data import RATIOS
 from insplearn.runtime import listing
-from insplearn_plugins.lab_data.repeats import Verdict, judge
 
 _LEAST_SHARED_RANGE = 0.8
 _CHANNEL_ADVICE = "If they are different measurements, name their channels with --pattern."
@@ -69,7 +68,11 @@ def _screened(parts: list[list[Row]], replicates: str) -> tuple[list[Row | None]
         sets = [rows[i].spectra[channel] for i in sound]
         for spectra in sets:
             _check_ranges(spectra)
-        verdict = judge(sets) if replicates == "auto" else Verdict()
+        if replicates != "auto":
+            continue
+        from insplearn_plugins.lab_data.repeats import judge  # SciPy is slow to import.
+
+        verdict = judge(sets)
         unlike = {}
         for at, cause in verdict.unlike.items():
             if any(len(row.spectra.get(channel, ())) < len(sets[at]) for row in parts[sound[at]]):
