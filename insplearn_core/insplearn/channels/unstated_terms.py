@@ -10,7 +10,7 @@ from insplearn.channels.likeness import commonest, heights, shapes
 from insplearn.data.assumptions import Assumption
 from insplearn.data.folds import evenly_spaced_rows
 from insplearn.data.spectrum import Spectrum, convert_axis
-from insplearn.data.units import RATIOS, Quantity, XUnit
+from insplearn.data.units import IN_PERCENT, RATIOS, XUnit
 from insplearn.runtime.errors import InputError, listing
 
 # Wide of the 6 or 10 at which instruments clip, and of a ratio's noise about 0 and 1.
@@ -20,10 +20,6 @@ _PLAUSIBLE = {
     "reflectance": (-0.2, 1.5),
     "transmittance-percent": (-20.0, 120.0),
     "reflectance-percent": (-20.0, 150.0),
-}
-_PERCENT: dict[Any, Quantity] = {
-    "transmittance": "transmittance-percent",
-    "reflectance": "reflectance-percent",
 }
 _FEWEST_COMPARED, _MOST_COMPARED = 8, 200
 _CLEARLY = 2.5
@@ -101,7 +97,7 @@ class _Channel:
 
     def state_scales(self) -> None:
         """A transmittance under 2 is a fraction, or the percentage of a dark sample."""
-        for fraction, percent in _PERCENT.items():
+        for fraction, percent in IN_PERCENT.items():
             dark = [i for i, s in enumerate(self.spectra) if _has_open_scale(s, fraction)]
             if not dark:
                 continue

@@ -12,6 +12,7 @@ import pandas as pd
 from insplearn.channels import likeness
 from insplearn.channels.common_terms import settle
 from insplearn.channels.screening import cleaned
+from insplearn.checking.leaks import find_leaks
 from insplearn.data.assumptions import Assumption, messages
 from insplearn.data.dataset import Dataset
 from insplearn.data.folds import evenly_spaced_rows
@@ -283,7 +284,5 @@ def _column_findings(data: Dataset) -> Iterator[Finding]:
             message = f'{data.place_of(str(sample))}: "{name}" is "{cell}", which is not a number.'
             yield Finding("unusable", message, samples=(str(sample),), columns=(name,))
     if data.having("condition"):
-        from insplearn.checking.leaks import find_leaks  # SciPy is slow to import.
-
         for message, columns in find_leaks(data, numbers):
             yield Finding("leak", message, columns=columns)

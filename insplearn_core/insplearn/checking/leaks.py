@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from itertools import combinations
+from math import lgamma
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaln
 
 from insplearn.checking.formulas import find_formula
 from insplearn.data.dataset import Dataset
@@ -97,7 +97,7 @@ def _is_cut(classes: pd.DataFrame) -> bool:
     sizes = np.array([len(each) for each in ranges])
     if not sizes.all():
         return False
-    log_chance = gammaln(len(sizes) + 1) + gammaln(sizes + 1).sum() - gammaln(sizes.sum() + 1)
+    log_chance = lgamma(len(sizes) + 1) + sum(map(lgamma, sizes + 1)) - lgamma(sizes.sum() + 1)
     log_chance += is_typo.sum() * np.log(len(y))
     low, first, third, high = np.transpose([np.quantile(r, [0, 0.25, 0.75, 1]) for r in ranges])
     widths = np.maximum(third - first, np.diff(np.unique(y)).min())

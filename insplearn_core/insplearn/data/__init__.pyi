@@ -21,6 +21,7 @@ from .positions import Positions as Positions, positions_in as positions_in
 from .spectrum import Array as Array, Sticks as Sticks, convert_axis as convert_axis
 from .units import (
     HC_EV_NM as HC_EV_NM,
+    IN_PERCENT as IN_PERCENT,
     RATIOS as RATIOS,
     Quantity as Quantity,
     XUnit as XUnit,

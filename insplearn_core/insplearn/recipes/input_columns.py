@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from insplearn.channels.common_terms import Convention, settle
-from insplearn.data.assumptions import Assumption
+from insplearn.data.assumptions import Assumption, AssumptionKind
 from insplearn.data.dataset import Dataset, Role, channels_of
 from insplearn.data.folds import inner_groups
 from insplearn.data.spectrum import Array, Spectrum
 from insplearn.grid import Grid
 from insplearn.runtime.errors import InputError, choose, listing
-from insplearn.sheets.columns import guesses_about, read_series
+from insplearn.sheets.columns import Column, guesses_about, read_series
 from insplearn.sheets.dataset_numbers import (
     column_in,
     empty_condition,
@@ -109,7 +109,8 @@ class Inputs(TransformerMixin, BaseEstimator):
             read, wanted, message = column_in(table, column), self._unit(name), ""
             guesses = guesses_about(column, [*table.assumptions, *read.assumptions])
             if training is not None and (read.unit or guesses):
-                _check_against(numbers_or_nan(training, name), table, column, wanted)
+                trained = numbers_or_nan(training, name)
+                _check_against(trained, table, column, wanted, read, guesses)
             if wanted and not read.unit:
                 message = f"states no unit, and was taken to be in {wanted}, as in training"
             elif read.unit and not wanted:
@@ -164,10 +165,15 @@ def as_dataset(frame: pd.DataFrame) -> Dataset:
     return Dataset(frame, roles={c: "channel" if c in channels else "condition" for c in frame})
 
 
-def _check_against(trained: Array, data: Dataset, column: str, unit: str | None) -> None:
+def _check_against(
+    trained: Array,
+    data: Dataset,
+    column: str,
+    unit: str | None,
+    read: Column,
+    guesses: set[AssumptionKind],
+) -> None:
     """Release 0.2.0 dropped a unit that all cells shared, so its models are judged by range."""
-    read = column_in(data, column)
-    guesses = guesses_about(column, [*data.assumptions, *read.assumptions])
     values, low, high = floats_of(read), np.nanmin(trained), np.nanmax(trained)
     is_outside = (values < low) | (values > high)
     if read.unit and not unit and ("unit" in guesses or is_outside.any()):

@@ -99,7 +99,8 @@ def _by_names(names: list[str], y: Array, views: list[Array]) -> Iterator[Codes]
         if min(map(len, tokens)) > 3 and len({own[end] for own in tokens}) == len(tokens):
             tokens = [own[1:] if end == 0 else own[:-1] for own in tokens]
     longest = min(max(map(len, tokens)), _MOST_TOKENS)
-    tie_share = np.mean(np.bincount(codes_of(y, 0))[codes_of(y, 0)] - 1) / (len(y) - 1)
+    levels = codes_of(y, 0)
+    tie_share = np.mean(np.bincount(levels)[levels] - 1) / (len(y) - 1)
     for position in range(-longest, longest):
         codes = _families(tokens, position)
         sizes = np.bincount(codes)
@@ -157,10 +158,11 @@ def _by_equal_targets(names: list[str], y: Array, views: list[Array]) -> Iterato
     if len(levels) < _FEWEST_UNNAMED or np.sum(sizes > 1) < 2:
         return
     steps = np.diff(levels)
+    are_adjacent = steps < 1.5 * steps.min()
     # Rounding gives half as many pairs at one value as at two neighbouring ones.
-    by_chance = np.sum((counts[1:] * counts[:-1])[steps < 1.5 * steps.min()]) / 2
+    by_chance = np.sum((counts[1:] * counts[:-1])[are_adjacent]) / 2
     codes = codes_of(np.where(sizes[codes] > 1, codes, -1 - np.arange(len(y))), 0)
-    is_rounded = np.sum(steps < 1.5 * steps.min()) > 1
+    is_rounded = np.sum(are_adjacent) > 1
     ties = np.sum(sizes * (sizes - 1)) / 2
     if ties > _TIES_OVER_CHANCE * by_chance * is_rounded and _share_spectra(codes, y, views):
         yield codes

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from insplearn import InputError, Spectrum
-from insplearn.data import Array, Quantity
+from insplearn.data import IN_PERCENT, Array
 from insplearn_plugins.formats.labels import XAxis, YAxis
 
 __all__ = ["build_spectra", "check_count", "check_size", "damaged", "even_axis"]
@@ -15,10 +15,6 @@ __all__ = ["build_spectra", "check_count", "check_size", "damaged", "even_axis"]
 _MAX_POINTS = 2_000_000
 _MAX_SPECTRA = 1_000_000
 _MAX_VALUES = 250_000_000
-_PERCENT: dict[Quantity | None, Quantity] = {
-    "transmittance": "transmittance-percent",
-    "reflectance": "reflectance-percent",
-}
 
 
 def damaged(cause: str) -> InputError:
@@ -80,7 +76,7 @@ def build_spectra(
     if y_axis.scale_unknown:
         # Noise takes few points of a fraction past 2, and only a black sample stays under 2%.
         if np.count_nonzero(rows > 2) > 0.01 * rows.size:
-            quantity = _PERCENT[quantity]
+            quantity = IN_PERCENT[quantity]
         shared["scale_inferred"] = True
     spectra = []
     with np.errstate(invalid="ignore", over="ignore"):  # Damaged bytes can be signalling NaNs.

@@ -136,11 +136,7 @@ def _labels_of_forms(
     differences = set().union(*_differences(samples, words).values())
     telling = {word for word in differences if not word.isdigit()}
     # A blank is not its sample's spectrum, even where that one is missing.
-    telling |= (
-        _NO_MEASUREMENT & (set().union(*words) - set(words[0]).intersection(*words))
-        if words
-        else set()
-    )
+    telling |= {word for word in _NO_MEASUREMENT if 0 < sum(word in w for w in words) < len(words)}
     if telling & {"a", "b"}:  # Replicates lettered a, b, c.
         telling -= set("abcdefgh")
     labels = [tuple(word for word in own if word in telling) for own in words]
